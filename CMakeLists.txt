@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.22)
+project(Tern VERSION 0.1.0 LANGUAGES C CXX)
+
+set(TERN_ABIS standard mpich openmpi CACHE STRING "The binary interfaces to build")
+set(TERN_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined or thread")
+option(TERN_TESTS "Build the tests" OFF)
+option(TERN_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/toolchain.cmake)
+
+add_subdirectory(src)
+foreach(part bindings tools examples)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+        add_subdirectory(${part})
+    endif()
+endforeach()
+
+if(TERN_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,5 @@
+// The compiled half of fmt. Building it in spares every process the loading of libfmt and libstdc++.
+#include <fmt/format-inl.h>
+
+template void fmt::detail::vformat_to(fmt::detail::buffer<char>&, fmt::string_view,
+                                      fmt::basic_format_args<fmt::format_context>, fmt::detail::locale_ref);

@@ -1,0 +1,48 @@
+// An intrusive doubly linked list. An item derives from one Link for each list that it can be in at once.
+// An empty list is all zeros, and the list owns nothing.
+#pragma once
+
+namespace tern {
+
+template <class Tag = void>
+struct Link {
+    Link* next;
+    Link* previous;
+};
+
+template <class Item, class Tag = void>
+class List {
+public:
+    bool empty() const { return first_ == nullptr; }
+    Item* first() const { return static_cast<Item*>(first_); }
+    static Item* after(const Item& item) { return static_cast<Item*>(static_cast<const Node&>(item).next); }
+
+    void push_back(Item& item) {
+        Node& node = item;
+        node.next = nullptr;
+        node.previous = last_;
+        (last_ ? last_->next : first_) = &node;
+        last_ = &node;
+    }
+
+    void remove(Item& item) {
+        Node& node = item;
+        (node.previous ? node.previous->next : first_) = node.next;
+        (node.next ? node.next->previous : last_) = node.previous;
+    }
+
+    // Null if the list is empty.
+    Item* pop_front() {
+        Item* item = first();
+        if (item) remove(*item);
+        return item;
+    }
+
+private:
+    using Node = Link<Tag>;
+
+    Node* first_ = nullptr;
+    Node* last_ = nullptr;
+};
+
+}  // namespace tern

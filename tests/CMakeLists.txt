@@ -1,0 +1,44 @@
+# Each folder here is one chapter. Its C++ files form one GoogleTest program for each ABI, which runs under mpiexec.
+# A folder with a CMakeLists.txt of its own sets up its tests itself.
+find_package(GTest REQUIRED)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+set(CMAKE_CXX_FLAGS_RELEASE "-O0")  # the tests take longer to optimise than to run
+set(job_seconds 120)
+
+# The standard ABI meets every shape of job; the others differ from it only in the binding.
+set(ranks_standard 1 2 3 5 8)
+set(ranks_mpich 3)
+set(ranks_openmpi 4)
+
+foreach(abi ${TERN_ABIS})
+    add_library(test_support_${abi} OBJECT support/main.cpp)
+    target_include_directories(test_support_${abi} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(test_support_${abi} PUBLIC tern_${abi} GTest::gtest)
+endforeach()
+
+# Runs COMMAND as a job of RANKS ranks, with a time limit.
+function(add_job_test name ranks)
+    add_test(NAME ${name} COMMAND ${CMAKE_BINARY_DIR}/bin/mpiexec --timeout ${job_seconds} -n ${ranks} ${ARGN})
+endfunction()
+
+function(add_chapter chapter)
+    file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${chapter}/*.cpp)
+    foreach(abi ${TERN_ABIS})
+        add_executable(${chapter}_${abi} ${sources})
+        target_link_libraries(${chapter}_${abi} test_support_${abi})
+        foreach(ranks ${ranks_${abi}})
+            add_job_test(${chapter}.${abi}.${ranks} ${ranks} $<TARGET_FILE:${chapter}_${abi}>)
+        endforeach()
+    endforeach()
+endfunction()
+
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+list(REMOVE_ITEM entries support)
+foreach(entry ${entries})
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${entry}/CMakeLists.txt)
+        add_subdirectory(${entry})
+    elseif(IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${entry})
+        add_chapter(${entry})
+    endif()
+endforeach()

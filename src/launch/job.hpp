@@ -1,0 +1,53 @@
+// Who this process is in its job, and where the other ranks are.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/descriptor.hpp"
+#include "launch/placement.hpp"
+
+namespace tern::launch {
+
+struct Job {
+    std::uint32_t id = 0;  // random
+    int rank = 0;
+    int size = 1;
+    int app_number = 0;  // which of mpiexec's programs this rank runs
+    int universe_size = 1;
+
+    // Among the ranks that share this machine's memory, in the order of their ranks.
+    int local_index = 0;
+    int local_size = 1;
+    bool crowded = false;  // more ranks here than usable cores (affinity, cgroup quota)
+
+    Placement placement{1};
+    int machine = 0;  // this rank's, in the placement
+
+    // -1 for a rank on another machine.
+    int local_index_of(int other_rank) const {
+        if (local_size == size) return other_rank;
+        const Placement::Seat seat = placement.seat_of(other_rank);
+        return seat.machine == machine ? seat.index : -1;
+    }
+
+    int rank_of_local(int index) const { return local_size == size ? index : placement.rank_at({machine, index}); }
+};
+
+// Meets the launcher on the first call. A program started without one is a job of one.
+const Job& join();
+
+// Only after join().
+const Job& job();
+
+// One empty memfd, common to the local ranks. Each rank truncates it to the same size. It can be taken once.
+Descriptor take_node_memory();
+
+// An exit while active is a fault that ends the job: the rank skipped MPI_Finalize. The state may alternate.
+void set_active(bool active);
+
+// Flushes stdio and ends every rank. Of the messages that several ranks give at once, mpiexec prints the first.
+// It is printed as given, with a newline added. Works before join() too.
+[[noreturn]] void abort_job(int status, std::string_view message);
+
+}  // namespace tern::launch

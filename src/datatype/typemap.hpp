@@ -1,0 +1,57 @@
+// The standard's type map in summary: its layout, its bounds and what it is made of.
+// Every operation here refuses sizes and displacements that overflow, so no user of a type map need check again.
+#pragma once
+
+#include <optional>
+
+#include "datatype/layout.hpp"
+#include "datatype/predefined.hpp"
+
+namespace tern {
+
+struct Typemap {
+    Loop layout;
+    Count size = 0;
+    Aint data_begin = 0, data_end = 0;  // the true bounds
+    std::optional<Aint> lower_marker, upper_marker;
+    Aint alignment = 1;
+    Count basic_elements = 0;               // a pair counts as two
+    Predefined element = Predefined::null;  // the one predefined type that all data has, if there is one
+
+    static Typemap of_basic(Predefined element, Count size, Aint alignment);
+
+    Aint lower_bound() const;
+    Aint extent() const;
+
+    Typemap repeated(Count count, Aint stride) const;
+    Typemap repeated(Count count) const { return repeated(count, extent()); }
+    Typemap shifted(Aint displacement) const;
+    Typemap resized(Aint lower_bound, Aint extent) const;
+};
+
+// Joins type maps end to end.
+class TypemapSequence {
+public:
+    void append(const Typemap& part, Aint displacement);
+    Typemap finish();
+
+private:
+    Typemap whole_;
+    LoopSequence loops_;
+};
+
+[[noreturn]] void fail_type_overflow();
+
+inline Count checked_sum(Count left, Count right) {
+    Count sum;
+    if (__builtin_add_overflow(left, right, &sum)) fail_type_overflow();
+    return sum;
+}
+
+inline Count checked_product(Count left, Count right) {
+    Count product;
+    if (__builtin_mul_overflow(left, right, &product)) fail_type_overflow();
+    return product;
+}
+
+}  // namespace tern

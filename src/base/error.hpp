@@ -17,7 +17,12 @@ enum class ErrorClass : int {
     file_exists, file_in_use, file, info_key, info_nokey, info_value, info, io, keyval, locktype, name, no_mem,
     not_same, no_space, no_such_file, port, quota, read_only, rma_attach, rma_conflict, rma_range, rma_shared,
     rma_sync, service, size, spawn, unsupported_datarep, unsupported_operation, win, rma_flavor, proc_aborted,
-    value_too_large, session, errhandler, abi, last_predefined = abi
+    value_too_large, session, errhandler, abi,
+    // Those of the tool interface.
+    t_cannot_init, t_not_accessible, t_not_initialized, t_not_supported, t_memory, t_invalid, t_invalid_index,
+    t_invalid_item, t_invalid_session, t_invalid_handle, t_invalid_name, t_out_of_handles, t_out_of_sessions,
+    t_cvar_set_not_now, t_cvar_set_never, t_pvar_no_write, t_pvar_no_startstop, t_pvar_no_atomic,
+    last_predefined = t_pvar_no_atomic
     // clang-format on
 };
 

@@ -1,0 +1,77 @@
+// A space of messages among a group, or between two groups. Communicators, windows and files are or own contexts.
+//
+// One member makes the id and tells the others. Ids are never reused, so making a context needs no agreement, a
+// message may arrive before its context exists, and a stray one can never match in a later context.
+#pragma once
+
+#include "base/error_target.hpp"
+#include "p2p/envelope.hpp"
+#include "p2p/group.hpp"
+#include "p2p/send_buffer.hpp"
+
+namespace tern {
+
+// Messages on different channels of a context never match.
+enum class Channel : ContextId {
+    user,
+    collective,
+    local,    // collectives inside one side of an intercommunicator: ranks name the local group
+    service,  // the library's other traffic
+};
+inline constexpr ContextId channel_count = 4;
+
+ContextId new_context_id();
+
+// Ids that all ranks of this job know without being told.
+ContextId world_context_id();
+ContextId self_context_id();
+
+// What a message bears beside its context and source. The note is not matched; it only travels along.
+struct Label {
+    Channel channel;
+    int tag;
+    std::uint32_t note = 0;
+};
+
+class Context : public ErrorTarget {
+public:
+    // Without a remote group the members talk among themselves.
+    Context(ContextId id, Ref<Group> group, Ref<Group> remote_group = {});
+
+    ContextId id() const { return id_; }
+    ContextId id(Channel channel) const { return id_ + static_cast<ContextId>(channel); }
+
+    int rank() const { return rank_; }
+    int size() const { return group_->size(); }
+    Group& group() const { return *group_; }
+
+    // The group that sources and destinations count in: the local group unless this context is between two.
+    Group& remote_group() const { return *remote_group_; }
+    int remote_size() const { return remote_size_; }
+    bool is_inter() const { return is_inter_; }
+
+    ProcessId process(int rank, Channel channel) const {
+        return (channel == Channel::local ? *group_ : *remote_group_)[rank];
+    }
+
+    // Members start collectives in the same order, so they draw the same tags.
+    int next_collective_tag() { return static_cast<int>(collectives_++ & 0x7fffffff); }
+
+    // For buffered sends: this context's own buffer, and that of the session which it comes from.
+    Ref<SendBuffer> send_buffer;
+    Ref<SendBuffer> session_send_buffer;
+
+protected:
+    ~Context() override;
+
+private:
+    ContextId id_;
+    Ref<Group> group_;
+    Ref<Group> remote_group_;
+    int rank_;
+    int remote_size_;
+    std::uint32_t collectives_ = 0;
+    bool is_inter_;
+};
+
+}  // namespace tern

@@ -1,0 +1,127 @@
+#include "p2p/engine.hpp"
+
+#include <algorithm>
+
+#include "base/pool.hpp"
+#include "launch/job.hpp"
+#include "p2p/protocol.hpp"
+#include "p2p/task.hpp"
+
+namespace tern {
+namespace {
+
+// About 20 microseconds. A yield with nobody else to run adds a few hundred nanoseconds to a message's latency.
+constexpr int spin_rounds_on_own_core = 2000;
+// Being woken takes some 50 microseconds, about a hundredth of a wait that is this long.
+constexpr Nanoseconds yield_time = 4'000'000;
+constexpr Nanoseconds first_nap = 1'000'000;  // see Doorbell
+constexpr Nanoseconds longest_nap = 500'000'000;
+constexpr int looks_without_lock = 16;
+constexpr int most_rounds_per_poll = 256;
+
+constinit int spin_rounds = 0;
+constinit int armed_waiters = 0;
+constinit int fruitless_polls = 0;
+alignas(cache_line) constinit std::atomic<std::uint32_t> signal_count = 0;
+
+}  // namespace
+
+void start_engine() {
+    transport::wire.open();
+    Request::create_predefined();
+    spin_rounds = launch::job().crowded ? 0 : spin_rounds_on_own_core;
+}
+
+void stop_engine() { pool.release_free_blocks(); }
+
+bool progress() {
+    bool moved = receive_packets();
+    if (!peers_with_output.empty()) moved |= send_output();
+    if (!ready_tasks.empty()) moved |= resume_ready_tasks();
+    return moved;
+}
+
+bool poll_until(bool (*done)(const void*), const void* argument) {
+    for (int round = 0; round < most_rounds_per_poll && progress(); ++round) {
+        fruitless_polls = 0;
+        if (done(argument)) return true;
+    }
+    if (++fruitless_polls > spin_rounds || core_lock.wanted()) {
+        fruitless_polls = 0;
+        const Unlocked unlocked;
+        yield_core();
+    }
+    return false;
+}
+
+void signal_other_threads() {
+    signal_count.store(signal_count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    if (armed_waiters > 0) transport::wire.doorbell().ring();
+}
+
+void Waiter::idle() {
+    if (idle_rounds_ < spin_rounds) return spin();
+    if (idle_rounds_ == spin_rounds) {
+        if (armed_) disarm();
+        // The clock is not read before the first yield, which in a crowded job usually ends the wait.
+        ++idle_rounds_;
+        sleep_from_ = 0;
+    } else if (sleep_from_ == 0) {
+        sleep_from_ = monotonic_time() + yield_time;
+    } else if (monotonic_time() >= sleep_from_) {
+        return sleep();
+    }
+    const Unlocked unlocked;
+    yield_core();
+}
+
+void Waiter::spin() {
+    if (core_lock.biased_to_caller()) {
+        ++idle_rounds_;
+        return;
+    }
+    // Watch from outside the lock, so that threads with work to do are not held up.
+    const std::uint32_t signals = signal_count.load(std::memory_order_relaxed);
+    idle_rounds_ = std::min(idle_rounds_ + looks_without_lock, spin_rounds);
+    const Unlocked unlocked;
+    for (int look = 0; look < looks_without_lock; ++look) {
+        if (signal_count.load(std::memory_order_relaxed) != signals || transport::wire.has_packets()) return;
+        relax_core();
+    }
+}
+
+// The first call only arms the doorbell, so that the caller looks at its condition once more before any sleep.
+void Waiter::sleep() {
+    transport::Doorbell& doorbell = transport::wire.doorbell();
+    if (!armed_) {
+        armed_ = true;
+        ++armed_waiters;
+        nap_ = first_nap;
+    } else {
+        {
+            const Unlocked unlocked;
+            doorbell.sleep(ticket_, nap_);
+        }
+        if (doorbell.rang_since(ticket_)) {
+            idle_rounds_ = 0;
+            return disarm();
+        }
+        nap_ = std::min(8 * nap_, longest_nap);
+    }
+    ticket_ = doorbell.arm(!peers_with_output.empty());
+    for (Peer* peer = peers_with_output.first(); peer; peer = List<Peer>::after(*peer))
+        transport::Transport::request_room(peer->route);
+}
+
+void Waiter::disarm() {
+    armed_ = false;
+    if (--armed_waiters == 0) transport::wire.doorbell().disarm();
+}
+
+void Waiter::let_others_in() {
+    if (core_lock.shared() && !core_lock.wanted()) return;
+    const Unlocked unlocked;
+    yield_core();
+}
+
+}  // namespace tern

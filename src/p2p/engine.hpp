@@ -1,0 +1,78 @@
+// Progress, and the one way to wait for it. A waiting thread spins, then yields, then sleeps.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "base/lock.hpp"
+#include "base/system.hpp"
+
+namespace tern {
+
+// Call these after launch::join(). The engine can be started again after it has been stopped.
+void start_engine();
+void stop_engine();
+
+// Moves a few packets and resumes the tasks that are ready. Tells whether anything happened.
+bool progress();
+
+// Progress for a call that must not block. It works until `done(argument)` or until there is nothing to do; a
+// program that keeps calling in vain gives up its core to those who need it.
+bool poll_until(bool (*done)(const void*), const void* argument);
+
+template <class Condition>
+bool poll_until(const Condition& done) {
+    return done() ||
+           poll_until([](const void* call) -> bool { return (*static_cast<const Condition*>(call))(); }, &done);
+}
+
+void signal_other_threads();
+
+// Call after any change that another thread's wait_until() may be waiting for.
+inline void signal_waiters() {
+    if (core_lock.shared()) [[unlikely]]
+        signal_other_threads();
+}
+
+// One thread's way from spinning to sleep.
+class Waiter {
+public:
+    Waiter() = default;
+    Waiter(const Waiter&) = delete;
+    Waiter& operator=(const Waiter&) = delete;
+    ~Waiter() {
+        if (armed_) [[unlikely]]
+            disarm();
+    }
+
+    void step() {
+        if (!progress()) return idle();
+        idle_rounds_ = 0;
+        if (!core_lock.biased_to_caller()) [[unlikely]]
+            let_others_in();
+    }
+
+private:
+    void idle();
+    void spin();
+    void sleep();
+    void disarm();
+    static void let_others_in();
+
+    int idle_rounds_ = 0;
+    bool armed_ = false;
+    std::uint32_t ticket_;
+    Nanoseconds sleep_from_;
+    Nanoseconds nap_;
+};
+
+// Makes progress until the condition, which is evaluated under the lock, holds. Other threads may run meanwhile.
+template <class Condition>
+void wait_until(Condition&& done) {
+    if (done()) return;
+    Waiter waiter;
+    do waiter.step();
+    while (!done());
+}
+
+}  // namespace tern

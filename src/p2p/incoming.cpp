@@ -1,0 +1,191 @@
+// The receiving half of the protocol.
+#include <algorithm>
+#include <cstring>
+
+#include "p2p/group.hpp"
+#include "p2p/protocol.hpp"
+
+namespace tern {
+namespace {
+
+// Senders are paused while unexpected messages take more than this, and until they take half as much.
+constexpr std::size_t unexpected_limit = 32_MiB;
+constexpr std::size_t index_bytes_per_message = 128;
+
+constinit std::size_t unexpected_bytes = 0;
+constinit bool any_peer_paused = false;
+
+std::size_t memory_for(const Message& message) { return sizeof message + message.head_size; }
+
+[[gnu::cold]] void pause_sender(Peer& sender) {
+    if (std::exchange(sender.paused_by_us, true)) return;
+    any_peer_paused = true;
+    send_control(sender, PacketKind::pause);
+}
+
+[[gnu::cold]] void resume_senders() {
+    any_peer_paused = false;
+    peers.for_each([](Peer& peer) {
+        if (std::exchange(peer.paused_by_us, false)) send_control(peer, PacketKind::resume);
+    });
+}
+
+void keep_message(const Arrival& arrival, std::span<const std::byte> head) {
+    auto* message = new (pool.allocate(sizeof(Message) + head.size())) Message{{}, arrival, nullptr, head.size()};
+    copy_bytes(reinterpret_cast<std::byte*>(message + 1), head.data(), head.size());
+    unexpected_messages.push(*message);
+    unexpected_bytes += memory_for(*message) + index_bytes_per_message;
+    if (unexpected_bytes > unexpected_limit) pause_sender(peers[arrival.sender]);
+    signal_waiters();  // they may be probing
+}
+
+void free_message(Message& message) {
+    unexpected_bytes -= memory_for(message) + index_bytes_per_message;
+    pool.deallocate(&message, memory_for(message));
+    if (any_peer_paused && unexpected_bytes < unexpected_limit / 2) resume_senders();
+}
+
+[[gnu::cold]] void report_truncation(Request& receive) {
+    const Status& status = receive.status;
+    receive.set_error(
+        {ErrorClass::truncate, fmt::format("the message from rank {} (tag {}) has {} bytes, but the buffer holds {}",
+                                           status.source, status.tag, receive.length, status.bytes)});
+}
+
+// What lies past the end of the buffer is dropped.
+void store_piece(Request& receive, Count offset, std::span<const std::byte> piece) {
+    const Count size = std::min(static_cast<Count>(piece.size()), receive.status.bytes - offset);
+    if (size <= 0) return;
+    if (receive.sink) return receive.sink->consume(offset, piece.first(size));
+    receive.buffer().unpack(offset, piece.first(size));
+}
+
+// A message to our own rank needs no packets once both buffers are known.
+bool try_copy_directly(Request& receive, const Arrival& arrival) {
+    if (receive.sink || arrival.sender != this_process()) return false;
+    Request& send = *Request::find(arrival.offer);
+    copy(send.buffer(), receive.buffer());
+    receive.moved = send.moved = send.length;
+    return true;
+}
+
+void start_filling(Request& receive, const Arrival& arrival, std::span<const std::byte> head) {
+    receive.length = arrival.length;
+    receive.note = arrival.note;
+    receive.status = {arrival.envelope.source, arrival.envelope.tag,
+                      std::min(arrival.length, receive.buffer().bytes())};
+    if (receive.status.bytes < arrival.length) report_truncation(receive);
+    if (arrival.offer == 0) {
+        store_piece(receive, 0, head);
+        return receive.complete();
+    }
+    receive.peer = &peers[arrival.sender];
+    receive.partner = arrival.offer;
+    receive.moved = static_cast<Count>(head.size());
+    if (receive.moved == receive.length) {
+        store_piece(receive, 0, head);
+        send_accept(receive);
+    } else if (try_copy_directly(receive, arrival)) {
+        send_accept(receive);
+    } else {
+        send_accept(receive);  // first, so that the sender works while we copy
+        store_piece(receive, 0, head);
+    }
+}
+
+void handle_arrival(Request* receive, const Arrival& arrival, std::span<const std::byte> head) {
+    receive ? start_filling(*receive, arrival, head) : keep_message(arrival, head);
+}
+
+void handle_offer(const transport::Packet& packet) {
+    OfferTrailer trailer{};
+    if (packet.payload.size() < sizeof trailer) return;
+    const auto head = packet.payload.first(packet.payload.size() - sizeof trailer);
+    std::memcpy(&trailer, head.data() + head.size(), sizeof trailer);
+    const Arrival arrival{envelope_of(packet.header), trailer.length, packet.sender, packet.header.note,
+                          static_cast<Slot>(trailer.send)};
+    if (arrival.length >= static_cast<Count>(head.size()))
+        handle_arrival(posted_receives.take(arrival.envelope), arrival, head);
+}
+
+void handle_data(const transport::Packet& packet) {
+    Request* receive = Request::find(static_cast<Slot>(packet.header.first));
+    if (!receive || receive->phase != Phase::filling || receive->peer->process != packet.sender) return;
+    store_piece(*receive, receive->moved, packet.payload);
+    receive->moved += static_cast<Count>(packet.payload.size());
+    if (receive->moved >= receive->length) receive->complete();
+}
+
+void handle_revoke(const transport::Packet& packet) {
+    const auto send = static_cast<Slot>(packet.header.first);
+    Message* message = unexpected_messages.find_offer(packet.sender, send);
+    if (!message) return;  // it has been matched, and the sender will hear of that
+    unexpected_messages.remove(*message);
+    free_message(*message);
+    send_control(peers[packet.sender], PacketKind::revoked, send);
+}
+
+void handle_flow_control(const transport::Packet& packet) {
+    Peer& peer = peers[packet.sender];
+    peer.has_paused_us = PacketKind{packet.header.kind} == PacketKind::pause;
+    peer.quick_sends = 0;
+}
+
+// Everything but an eager message that fits a posted, contiguous buffer. `receive` is an eager message's match.
+[[gnu::noinline]] void handle_uncommon_packet(const transport::Packet& packet, Request* receive) {
+    switch (PacketKind{packet.header.kind}) {
+        case PacketKind::eager:
+            return handle_arrival(receive,
+                                  {envelope_of(packet.header), static_cast<Count>(packet.payload.size()), packet.sender,
+                                   packet.header.note, 0},
+                                  packet.payload);
+        case PacketKind::offer: return handle_offer(packet);
+        case PacketKind::data: return handle_data(packet);
+        case PacketKind::revoke: return handle_revoke(packet);
+        case PacketKind::accept:
+        case PacketKind::revoked: return handle_answer(packet);
+        case PacketKind::pause:
+        case PacketKind::resume: return handle_flow_control(packet);
+    }
+}
+
+[[gnu::always_inline]] inline void handle_packet(const transport::Packet& packet) {
+    const Envelope envelope = envelope_of(packet.header);
+    const auto size = static_cast<Count>(packet.payload.size());
+    Request* receive = PacketKind{packet.header.kind} == PacketKind::eager ? posted_receives.take(envelope) : nullptr;
+    if (!receive || receive->sink || !receive->buffer().contiguous() || size > receive->buffer().bytes()) [[unlikely]]
+        return handle_uncommon_packet(transport::Packet(packet), receive);
+    copy_bytes(receive->buffer().data(), packet.payload.data(), size);
+    receive->length = size;
+    receive->note = packet.header.note;
+    receive->status = {envelope.source, envelope.tag, size};
+    receive->complete();
+}
+
+}  // namespace
+
+void receive_message(Request& receive, Message& message) {
+    start_filling(receive, message, message.head());
+    free_message(message);
+}
+
+void cancel_receive(Request& receive) {
+    if (receive.phase != Phase::posted) return;
+    posted_receives.remove(receive);
+    receive.status = {.cancelled = true};
+    receive.complete();
+}
+
+bool receive_packets() {
+    return transport::wire.poll([](const transport::Packet& packet)
+                                    __attribute__((always_inline)) { handle_packet(packet); });
+}
+
+void discard_messages(ContextId context) {
+    while (Message* message = unexpected_messages.find({context, any_source, any_tag})) {
+        unexpected_messages.remove(*message);
+        free_message(*message);
+    }
+}
+
+}  // namespace tern

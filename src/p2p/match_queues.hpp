@@ -1,0 +1,73 @@
+// The posted receives and the unexpected messages of all contexts.
+//
+// Each queue has two parts. New items join a plain list, which is all that is needed while matches are near its
+// front. A search that goes deeper moves the whole list into a hash index. So indexed items are always older than
+// listed ones, and matching takes constant time on average in any order.
+#pragma once
+
+#include "p2p/match_index.hpp"
+#include "p2p/message.hpp"
+#include "p2p/request.hpp"
+
+namespace tern {
+
+inline constexpr int longest_list_search = 8;
+
+// Which fields of an envelope are wildcards: bit 0 for the source, bit 1 for the tag.
+inline constexpr int wildcard_shapes = 4;
+
+class PostedQueue {
+public:
+    void push(Request& receive) { recent_.push_back(receive); }
+    void remove(Request& receive);
+
+    // Removes and returns the oldest receive that accepts the message, or null.
+    Request* take(const Envelope& message) {
+        Request* oldest = recent_.first();
+        if (indexed_count_ > 0 || !oldest || !oldest->envelope.accepts(message)) [[unlikely]]
+            return search(message);
+        recent_.remove(*oldest);
+        return oldest;
+    }
+
+private:
+    Request* search(const Envelope& message);
+    Request* look_up(const Envelope& message) const;
+
+    List<Request> recent_;
+    std::size_t indexed_count_ = 0;
+    std::size_t indexed_by_shape_[wildcard_shapes]{};
+    MatchIndex index_;
+};
+
+class UnexpectedQueue {
+public:
+    std::size_t size() const { return size_; }
+
+    void push(Message& message) {
+        recent_.push_back(message);
+        ++size_;
+    }
+    void remove(Message& message);
+
+    // The oldest message that the pattern accepts, or null.
+    Message* find(const Envelope& pattern) { return size_ == 0 ? nullptr : search(pattern); }
+
+    // Slow: looks at every message.
+    Message* find_offer(ProcessId sender, Slot offer) const;
+
+private:
+    Message* search(const Envelope& pattern);
+    Message* look_up(const Envelope& pattern);
+
+    std::size_t size_ = 0;
+    List<Message> recent_;
+    List<Message> indexed_;
+    bool shape_in_use_[wildcard_shapes]{};  // messages are indexed only for the shapes that receives have had
+    MatchIndex index_;
+};
+
+constinit inline PostedQueue posted_receives;
+constinit inline UnexpectedQueue unexpected_messages;
+
+}  // namespace tern

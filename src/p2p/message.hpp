@@ -1,0 +1,32 @@
+// A message that arrived before its receive. It holds all of an eager message, or the head of an offered one.
+#pragma once
+
+#include <span>
+
+#include "base/list.hpp"
+#include "base/slot_table.hpp"
+#include "p2p/envelope.hpp"
+
+namespace tern {
+
+struct IndexEntry;
+
+// A message as its first packet describes it.
+struct Arrival {
+    Envelope envelope;
+    Count length;
+    ProcessId sender;
+    std::uint32_t note;
+    Slot offer;  // the sender's request, which waits to be accepted; zero for an eager message
+};
+
+// The head lies right after this in memory.
+struct Message : Link<>, Arrival {
+    IndexEntry* entries;
+    std::size_t head_size;
+
+    std::span<const std::byte> head() const { return {reinterpret_cast<const std::byte*>(this + 1), head_size}; }
+    Status status() const { return {envelope.source, envelope.tag, length}; }
+};
+
+}  // namespace tern

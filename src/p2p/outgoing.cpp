@@ -1,0 +1,174 @@
+// The sending half of the protocol.
+#include <algorithm>
+#include <cstring>
+
+#include "p2p/protocol.hpp"
+
+namespace tern {
+namespace {
+
+// Small enough that sender and receiver soon copy at the same time, large enough to hide the cost of a packet.
+constexpr Count data_piece = 8_KiB;
+// The receiver is busy with this much while its answer travels.
+constexpr Count offer_head = 16_KiB;
+// This much fits in an offer's cell, and costs a short-of-room receiver no more than the envelope does.
+constexpr Count paused_offer_head = 16;
+constexpr int quick_sends_between_polls = 512;
+constexpr int backlog_burst = 64;
+
+bool try_send_words(Peer& peer, PacketKind kind, std::uint64_t first, std::uint64_t second) {
+    return transport::wire.try_send(peer.route, {static_cast<std::uint8_t>(kind), 0, first, second}, 0,
+                                    [](std::byte*) {});
+}
+
+// Sends the next `size` bytes of the message, followed by `trailer`.
+bool try_send_bytes(Request& send, const transport::Header& header, Count size,
+                    std::span<const std::byte> trailer = {}) {
+    const bool sent =
+        transport::wire.try_send(send.peer->route, header, size + trailer.size(), [&](std::byte* payload) {
+            if (size > 0) send.buffer().pack(send.moved, {payload, static_cast<std::size_t>(size)});
+            copy_bytes(payload + size, trailer.data(), trailer.size());
+        });
+    if (sent) send.moved += size;
+    return sent;
+}
+
+// Sends the one packet that a request in a backlog stands for, and moves it to its next phase.
+bool try_send_packet(Request& request) {
+    Peer& peer = *request.peer;
+    if (request.phase == Phase::control) {
+        if (!try_send_words(peer, PacketKind{request.packet_kind}, request.partner, 0)) return false;
+        request.phase = Phase::complete;
+    } else if (request.phase == Phase::accepting) {
+        if (!try_send_words(peer, PacketKind::accept, request.partner, request.slot())) return false;
+        request.phase = request.moved == request.length ? Phase::complete : Phase::filling;
+    } else if (request.length <= eager_limit && !request.synchronous && !peer.has_paused_us) {
+        if (!try_send_bytes(request, make_header(PacketKind::eager, request.envelope, request.note), request.length))
+            return false;
+        request.phase = Phase::complete;
+    } else {
+        const bool bare = peer.has_paused_us && request.length > paused_offer_head;
+        const OfferTrailer trailer{request.length, request.slot()};
+        if (!try_send_bytes(request, make_header(PacketKind::offer, request.envelope, request.note),
+                            bare ? 0 : std::min(request.length, offer_head), std::as_bytes(std::span(&trailer, 1))))
+            return false;
+        request.phase = Phase::offered;
+    }
+    return true;
+}
+
+void list_peer(Peer& peer) {
+    if (std::exchange(peer.listed, true)) return;
+    peers_with_output.push_back(peer);
+    signal_waiters();  // a sleeping thread may have to carry this on
+}
+
+void send_or_queue(Request& request) {
+    Peer& peer = *request.peer;
+    if (peer.backlog.empty() && try_send_packet(request)) {
+        if (request.phase == Phase::complete) request.complete();
+        return;
+    }
+    peer.backlog.push_back(request);
+    peer.quick_sends = 0;
+    list_peer(peer);
+}
+
+bool send_backlog(Peer& peer) {
+    int sent = 0;
+    for (Request* request; sent < backlog_burst && (request = peer.backlog.first()) && try_send_packet(*request);
+         ++sent) {
+        peer.backlog.remove(*request);
+        if (request->phase == Phase::complete) request->complete();
+    }
+    return sent > 0;
+}
+
+// One piece at a time, so that a rank which also receives keeps both directions moving.
+bool send_stream_piece(Peer& peer) {
+    Request* send = peer.streams.first();
+    if (!send) return false;
+    const transport::Header header{static_cast<std::uint8_t>(PacketKind::data), 0, send->partner, 0};
+    if (!try_send_bytes(*send, header, std::min(send->length - send->moved, data_piece))) return false;
+    if (send->moved == send->length) {
+        peer.streams.remove(*send);
+        send->complete();
+    }
+    return true;
+}
+
+void complete_cancelled(Request& send) {
+    send.status.cancelled = true;
+    send.complete();
+}
+
+}  // namespace
+
+Request& begin_send(Peer& peer, const Envelope& envelope, std::uint32_t note, const Buffer& buffer, bool synchronous) {
+    if (peer.quick_sends <= 0) {
+        for (int round = 0; round < backlog_burst && receive_packets();) ++round;
+        send_backlog(peer);
+        if (peer.backlog.empty() && !peer.has_paused_us) peer.quick_sends = quick_sends_between_polls;
+    } else {
+        --peer.quick_sends;
+    }
+    Request& send = Request::create(Phase::queued);
+    send.peer = &peer;
+    send.envelope = envelope;
+    send.note = note;
+    send.synchronous = synchronous;
+    send.set_buffer(buffer);
+    send.length = buffer.bytes();
+    send.moved = 0;
+    send.status = {};
+    send_or_queue(send);
+    return send;
+}
+
+void cancel_send(Request& send) {
+    if (send.phase == Phase::offered) return send_control(*send.peer, PacketKind::revoke, send.slot());
+    if (send.phase != Phase::queued) return;
+    send.peer->backlog.remove(send);
+    complete_cancelled(send);
+}
+
+bool send_output() {
+    bool sent = false;
+    for (Peer *peer = peers_with_output.first(), *next; peer; peer = next) {
+        sent |= send_backlog(*peer);
+        sent |= send_stream_piece(*peer);
+        next = List<Peer>::after(*peer);
+        if (peer->backlog.empty() && peer->streams.empty()) {
+            peers_with_output.remove(*peer);
+            peer->listed = false;
+        }
+    }
+    return sent;
+}
+
+void send_control(Peer& peer, PacketKind kind, Slot request) {
+    Request& control = Request::create(Phase::control);
+    control.peer = &peer;
+    control.packet_kind = static_cast<std::uint8_t>(kind);
+    control.partner = request;
+    control.detach();
+    send_or_queue(control);
+}
+
+void send_accept(Request& receive) {
+    receive.phase = Phase::accepting;
+    send_or_queue(receive);
+}
+
+void handle_answer(const transport::Packet& packet) {
+    Request* send = Request::find(static_cast<Slot>(packet.header.first));
+    if (!send || send->phase != Phase::offered || send->peer->process != packet.sender) return;
+    if (PacketKind{packet.header.kind} == PacketKind::revoked) return complete_cancelled(*send);
+    if (send->moved == send->length) return send->complete();
+    send->partner = static_cast<Slot>(packet.header.second);
+    send->phase = Phase::streaming;
+    send->peer->streams.push_back(*send);
+    list_peer(*send->peer);
+}
+
+}  // namespace tern

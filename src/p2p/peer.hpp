@@ -1,0 +1,57 @@
+// What this process knows of another. A peer is made at first use and lives as long as the process.
+#pragma once
+
+#include "base/list.hpp"
+#include "transport/transport.hpp"
+
+namespace tern {
+
+struct Request;
+
+// The link is for the list of peers that have something to send.
+struct Peer : Link<> {
+    ProcessId process;
+    transport::Route route;
+
+    // How many more eager messages may leave without a look at anything else. Zero while there is a backlog or a
+    // pause; it also runs out now and then, so that a rank which only sends still hears of a pause.
+    int quick_sends = 0;
+
+    bool listed = false;
+    bool has_paused_us = false;  // it is short of room for unexpected messages
+    bool paused_by_us = false;
+    List<Request> backlog;  // envelopes and control packets that found no room, in order
+    List<Request> streams;  // accepted sends with data left to go
+};
+
+// An open-addressed table, in which the ranks of one job take consecutive places.
+class Peers {
+public:
+    Peer& operator[](ProcessId process) {
+        Peer* peer = places_[home_of(process)];
+        if (peer && peer->process.key() == process.key()) [[likely]]
+            return *peer;
+        return find_or_add(process);
+    }
+
+    template <class Visit>
+    void for_each(Visit visit) {
+        for (std::size_t place = 0; place <= mask_; ++place)
+            if (places_[place]) visit(*places_[place]);
+    }
+
+private:
+    std::size_t home_of(ProcessId process) const { return (process.job + process.rank) & mask_; }
+    Peer*& place_of(ProcessId process);
+    Peer& find_or_add(ProcessId process);
+    void grow();
+
+    Peer* first_places_[16]{};
+    Peer** places_ = first_places_;
+    std::size_t mask_ = std::size(first_places_) - 1;
+    std::size_t count_ = 0;
+};
+
+constinit inline Peers peers;
+
+}  // namespace tern

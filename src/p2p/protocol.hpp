@@ -1,0 +1,93 @@
+// How messages become packets. outgoing.cpp is the sending half, incoming.cpp the receiving half.
+//
+// A short message is one `eager` packet, and its send is complete once that has left. A long or synchronous one is an
+// `offer` with the first bytes; the matching receive answers `accept`, and the rest follows as `data`.
+// A process that holds too many unexpected messages tells their senders to `pause`. They then offer even short
+// messages, without data, which holds up their sends but never an envelope.
+#pragma once
+
+#include "base/copy.hpp"
+#include "p2p/match_queues.hpp"
+#include "p2p/peer.hpp"
+
+namespace tern {
+
+enum class PacketKind : std::uint8_t {
+    eager,    // first, second: the envelope
+    offer,    // the same; the payload ends with an OfferTrailer
+    accept,   // first: the send; second: the receive
+    data,     // first: the receive
+    revoke,   // first: the send, which the program wants to cancel
+    revoked,  // first: the send, whose offer has been dropped
+    pause,
+    resume,
+};
+
+// It follows the data, which so stays aligned.
+struct OfferTrailer {
+    Count length;
+    std::uint64_t send;
+};
+
+inline constexpr Count eager_limit = 16_KiB;
+
+inline transport::Header make_header(PacketKind kind, const Envelope& envelope, std::uint32_t note) {
+    const auto source = static_cast<std::uint32_t>(envelope.source);
+    return {static_cast<std::uint8_t>(kind), note, envelope.context,
+            static_cast<std::uint64_t>(envelope.tag) << 32 | source};
+}
+
+inline Envelope envelope_of(const transport::Header& header) {
+    return {header.first, static_cast<int>(header.second), static_cast<int>(header.second >> 32)};
+}
+
+// The sending half.
+
+constinit inline List<Peer> peers_with_output;
+
+// Sends a short contiguous message at once if nothing stands in its way.
+[[gnu::always_inline]] inline bool try_quick_send(Peer& peer, const Envelope& envelope, std::uint32_t note,
+                                                  const Buffer& buffer) {
+    const Count size = buffer.bytes();
+    if (size > eager_limit || !buffer.contiguous() || peer.quick_sends <= 0) [[unlikely]]
+        return false;
+    --peer.quick_sends;
+    const std::byte* data = buffer.data();
+    return transport::wire.try_send(
+        peer.route, make_header(PacketKind::eager, envelope, note),
+        size, [&](std::byte * payload) __attribute__((always_inline)) { copy_bytes(payload, data, size); });
+}
+
+// Starts a send of any kind. It may be complete on return.
+Request& begin_send(Peer& peer, const Envelope& envelope, std::uint32_t note, const Buffer& buffer, bool synchronous);
+void cancel_send(Request& send);
+
+// Pushes on what waits for each peer. Tells whether a packet left.
+bool send_output();
+
+void send_control(Peer& peer, PacketKind kind, Slot request = 0);
+void send_accept(Request& receive);
+void handle_answer(const transport::Packet& packet);  // to one of our sends
+
+// The receiving half.
+
+// Gives a message that has left the unexpected queue to a receive, and frees it.
+void receive_message(Request& receive, Message& message);
+
+// Starts a receive whose buffer and envelope are set. It may be complete on return.
+inline void begin_receive(Request& receive) {
+    Message* message = unexpected_messages.find(receive.envelope);
+    if (!message) return posted_receives.push(receive);
+    unexpected_messages.remove(*message);
+    receive_message(receive, *message);
+}
+
+void cancel_receive(Request& receive);
+
+// Handles some of the packets that have arrived. Tells whether there were any.
+bool receive_packets();
+
+// Drops the unexpected messages of a context that has ended.
+void discard_messages(ContextId context);
+
+}  // namespace tern

@@ -1,0 +1,72 @@
+#include "transport/shared_memory.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "launch/job.hpp"
+
+namespace tern::transport {
+
+void SharedMemory::open() {
+    if (own_) return;
+    const launch::Job& job = launch::job();
+    const Descriptor memory = launch::take_node_memory();
+    const std::size_t bytes = job.local_size * sizeof(Mailbox);
+    if (ftruncate(memory.get(), static_cast<off_t>(bytes)) != 0)
+        fail_with_errno(ErrorClass::no_mem, fmt::format("cannot reserve {} bytes of shared memory", bytes));
+    void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
+    if (address == MAP_FAILED)
+        fail_with_errno(ErrorClass::no_mem, fmt::format("cannot map {} bytes of shared memory", bytes));
+
+    self_ = {job.id, job.rank};
+    mailboxes_ = static_cast<Mailbox*>(address);
+    own_ = &mailboxes_[job.local_index];
+}
+
+LocalRoute SharedMemory::route_to(ProcessId process) const {
+    const int index = process.job == self_.job ? launch::job().local_index_of(process.rank) : -1;
+    return {.mailbox = index < 0 ? nullptr : &mailboxes_[index]};
+}
+
+bool SharedMemory::has_packets() const {
+    const int lanes = open_lane_count_.load(std::memory_order_acquire);  // pairs with claim_turn()
+    for (int i = 0; i < lanes; ++i)
+        if (open_lanes_[i].lane->front()) return true;
+    return own_->inbox.front() != nullptr;
+}
+
+// The first packet that bears a lane's number goes through the inbox. It opens the lane at the receiver, after all
+// of this sender's earlier packets.
+void SharedMemory::work_towards_lane(LocalRoute& route) {
+    if (route.lane_number != no_lane) {
+        route.lane = &route.mailbox->lanes[route.lane_number];
+    } else if (route.small_packets < small_packets_to_earn_a_lane &&
+               ++route.small_packets == small_packets_to_earn_a_lane) {
+        const int number = route.mailbox->lanes_taken.fetch_add(1, std::memory_order_relaxed);
+        if (number < lane_count) route.lane_number = static_cast<std::uint8_t>(number);
+    }
+}
+
+// A packet in the inbox must wait while its sender has earlier ones in its lane.
+bool SharedMemory::claim_turn(const Cell& cell) {
+    OpenLane*& open = by_number_[cell.lane];
+    if (!open) {
+        const int count = open_lane_count_.load(std::memory_order_relaxed);
+        open = &open_lanes_[count];
+        *open = {&own_->lanes[cell.lane], cell.sequence};
+        open_lane_count_.store(count + 1, std::memory_order_release);
+    }
+    if (cell.sequence != open->expected) return false;
+    ++open->expected;
+    return true;
+}
+
+void SharedMemory::announce_room() {
+    own_->room_wanted.exchange(false, std::memory_order_seq_cst);  // pairs with request_room()
+    for (int index = 0; index < launch::job().local_size; ++index)
+        mailboxes_[index].doorbell.ring_if_waiting_for_room();
+}
+
+}  // namespace tern::transport

@@ -1,6 +1,7 @@
 // Who this process is in its job, and where the other ranks are.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -9,8 +10,12 @@
 
 namespace tern::launch {
 
+// A random secret that only the job's own processes know. It appears in no command line or environment.
+using JobKey = std::array<std::uint64_t, 2>;
+
 struct Job {
     std::uint32_t id = 0;  // random
+    JobKey key{};
     int rank = 0;
     int size = 1;
     int app_number = 0;  // which of mpiexec's programs this rank runs

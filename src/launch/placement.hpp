@@ -45,7 +45,6 @@ private:
 
         int ranks() const { return machines * ranks_each; }
         bool covers(int machine) const { return machine >= first_machine && machine - first_machine < machines; }
-        friend bool operator==(Block, Block) = default;
     };
 
     Placement(int ranks, std::vector<Block> pattern);

@@ -1,0 +1,21 @@
+// The job's key-value store, through which ranks learn each other's network addresses.
+//
+// These calls follow join(), work under every launcher and in a job of one, and block with the core's lock held.
+// A name is up to 32 letters, digits and underscores. Values are bytes of any length.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tern::launch {
+
+// A rank publishes under each name at most once in its life. Others can look the value up after the next fence.
+void publish(std::string_view name, std::string_view value);
+
+// A barrier over the whole job.
+void fence();
+
+// A round trip to the launcher; nothing is kept in this process. Throws if `rank` published no such value.
+std::string lookup(int rank, std::string_view name);
+
+}  // namespace tern::launch

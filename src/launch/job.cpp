@@ -1,0 +1,110 @@
+#include "launch/job.hpp"
+
+#include <stdio_ext.h>
+
+#include <cstdio>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/system.hpp"
+#include "launch/client.hpp"
+#include "launch/exchange.hpp"
+#include "launch/machine.hpp"
+#include "launch/pmi_line.hpp"
+#include "launch/text.hpp"
+
+namespace tern::launch {
+namespace {
+
+// Never destroyed: programs call MPI while they exit.
+constinit Membership* membership = nullptr;
+constinit pid_t member_process = 0;  // a forked child inherits the connection, but is not the rank
+
+class SingletonClient : public Client {
+public:
+    void publish(std::string_view name, std::string_view value) override { values_[std::string(name)] = value; }
+    void fence() override {}
+    std::optional<std::string> find(int /*rank*/, std::string_view name) override {
+        const auto found = values_.find(std::string(name));
+        if (found == values_.end()) return {};
+        return found->second;
+    }
+    void abort(int /*status*/, std::string_view message) override { print_message(message); }
+
+private:
+    std::map<std::string, std::string> values_;
+};
+
+Membership start_alone() {
+    return {{.id = random_value<std::uint32_t>(), .key = random_value<JobKey>()},
+            create_node_memory(),
+            std::make_unique<SingletonClient>()};
+}
+
+std::optional<Membership> join_launcher() {
+    if (const std::string_view socket = variable(mpiexec_socket_variable); !socket.empty()) return join_mpiexec(socket);
+    return {};
+}
+
+// A rank's output is a pipe, which stdio would buffer by blocks. Lines would come late, and be lost when the job fails.
+void flush_output_by_line() {
+    const bool unbuffered = __fbufsize(stdout) == 1;
+    if (unbuffered) return;
+    std::fflush(stdout);
+    std::setvbuf(stdout, nullptr, _IOLBF, 0);
+}
+
+}  // namespace
+
+const Job& join() {
+    if (membership) return membership->job;
+    const ErrnoKeeper keeper;
+    std::optional<Membership> launched = join_launcher();
+    if (launched) flush_output_by_line();
+    membership = new Membership(launched ? std::move(*launched) : start_alone());
+    member_process = getpid();
+
+    Job& joined = membership->job;
+    const Placement::Seat seat = joined.placement.seat_of(joined.rank);
+    joined.machine = seat.machine;
+    joined.local_index = seat.index;
+    joined.local_size = joined.placement.ranks_on(seat.machine);
+    return joined;
+}
+
+const Job& job() { return membership->job; }
+
+Descriptor take_node_memory() { return std::move(membership->node_memory); }
+
+void set_active(bool active) {
+    const ErrnoKeeper keeper;
+    if (getpid() == member_process) membership->client->set_active(active);
+}
+
+void abort_job(int status, std::string_view message) {
+    constexpr int status_mask = 0xff;
+    const int exit_status = status != 0 && (status & status_mask) == 0 ? 1 : status & status_mask;
+    std::fflush(nullptr);
+    if (membership)
+        membership->client->abort(exit_status, message);
+    else
+        print_message(message);
+    _exit(exit_status);
+}
+
+void publish(std::string_view name, std::string_view value) { membership->client->publish(name, value); }
+
+void fence() { membership->client->fence(); }
+
+std::string lookup(int rank, std::string_view name) { return membership->client->lookup(rank, name); }
+
+std::string Client::lookup(int rank, std::string_view name) {
+    const ErrnoKeeper keeper;
+    std::optional<std::string> value = find(rank, name);
+    if (!value) fail(ErrorClass::other, "the launcher has no value \"{}\" of rank {}", name, rank);
+    return std::move(*value);
+}
+
+void print_message(std::string_view message) { std::fputs(fmt::format("{}\n", message).c_str(), stderr); }
+
+}  // namespace tern::launch

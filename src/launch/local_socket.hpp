@@ -1,0 +1,44 @@
+// Unix sockets between one user's processes on one machine, which can carry descriptors.
+//
+// Their names are abstract, so they leave no file behind. Anyone can reach such a name: both ends check the other's
+// user.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/descriptor.hpp"
+
+namespace tern::launch {
+
+struct Listener {
+    Descriptor socket;
+    std::string name;
+};
+
+struct Caller {
+    Descriptor socket;
+    pid_t process;
+};
+
+// The name is `prefix` and a random number.
+Listener listen_locally(std::string_view prefix);
+
+// Gives nothing for another user's process.
+std::optional<Caller> accept_caller(int listener);
+
+// Gives no descriptor, and the reason in errno, on failure.
+Descriptor connect_locally(std::string_view name);
+
+// Says whether the peer was still there. At most two descriptors go with the bytes.
+bool send_all(int socket, std::string_view bytes, std::span<const int> descriptors = {});
+
+// Waits for some bytes and appends them, and any descriptors. Says whether the peer was still there.
+bool receive_some(int socket, std::string& bytes, std::vector<Descriptor>& descriptors);
+
+}  // namespace tern::launch

@@ -1,0 +1,75 @@
+#include "launch/machine.hpp"
+
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.hpp"
+#include "launch/text.hpp"
+
+namespace tern::launch {
+namespace {
+
+constexpr long unlimited = std::numeric_limits<int>::max();
+
+// The quota of one cgroup, in cores. Version 2 has "QUOTA PERIOD" in one file; version 1 has a file for each.
+long quota_of(const std::string& group, bool version_2) {
+    const auto read = [&](const char* file) { return read_file(group + file).value_or(""); };
+    const std::string text = version_2 ? read("/cpu.max") : read("/cpu.cfs_quota_us") + read("/cpu.cfs_period_us");
+    const auto words = split(text, " \n");
+    if (words.size() != 2) return unlimited;
+    const long quota = to_number<long>(words[0]).value_or(0);
+    const long period = to_number<long>(words[1]).value_or(0);
+    return quota > 0 && period > 0 ? (quota + period - 1) / period : unlimited;
+}
+
+// The least quota of this process's cgroup and those above it.
+long cgroup_quota() {
+    long least = unlimited;
+    const std::string memberships = read_file("/proc/self/cgroup").value_or("");
+    for (const std::string_view line : split(memberships, "\n")) {  // "ID:CONTROLLERS:PATH"
+        const std::size_t path_start = line.find(":/");
+        if (path_start == line.npos) continue;
+        const auto names = split(line.substr(0, path_start), ":,");
+        const bool version_2 = line.starts_with("0::");
+        if (!version_2 && std::find(names.begin(), names.end(), "cpu") == names.end()) continue;
+
+        std::string group = version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
+        least = std::min(least, quota_of(group, version_2));
+        for (const std::string_view name : split(line.substr(path_start + 1), "/"))
+            least = std::min(least, quota_of(group.append("/").append(name), version_2));
+    }
+    return least;
+}
+
+}  // namespace
+
+CpuSet CpuSet::of_this_thread() {
+    CpuSet set;
+    if (sched_getaffinity(0, sizeof set.parts_, set.parts_.data()) != 0)
+        fail_with_errno(ErrorClass::other, "cannot read the processor affinity");
+    return set;
+}
+
+int usable_cores(const CpuSet& allowed) { return static_cast<int>(std::min<long>(allowed.count(), cgroup_quota())); }
+
+Descriptor create_node_memory() {
+    Descriptor memory(memfd_create("tern", MFD_CLOEXEC));
+    if (!memory) fail_with_errno(ErrorClass::no_mem, "cannot create shared memory");
+    return memory;
+}
+
+void fill_randomly(std::span<std::byte> bytes) {
+    if (getentropy(bytes.data(), bytes.size()) != 0) fail_with_errno(ErrorClass::other, "cannot get random bytes");
+}
+
+std::string host_name() {
+    utsname names{};
+    uname(&names);
+    return names.nodename;
+}
+
+}  // namespace tern::launch

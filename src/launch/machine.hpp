@@ -1,0 +1,44 @@
+// What the launcher and the ranks ask of the machine that they run on.
+#pragma once
+
+#include <sched.h>
+
+#include <array>
+#include <span>
+#include <string>
+
+#include "base/descriptor.hpp"
+
+namespace tern::launch {
+
+// A set of the kernel's processors, that is, of hardware threads.
+class CpuSet {
+public:
+    static CpuSet of_this_thread();
+
+    void add(unsigned cpu) { CPU_SET_S(cpu, sizeof parts_, parts_.data()); }
+    void add(const CpuSet& other) { CPU_OR_S(sizeof parts_, parts_.data(), parts_.data(), other.parts_.data()); }
+    int count() const { return CPU_COUNT_S(sizeof parts_, parts_.data()); }
+    bool bind_this_thread() const { return sched_setaffinity(0, sizeof parts_, parts_.data()) == 0; }
+
+private:
+    std::array<cpu_set_t, 8> parts_{};  // for the 8,192 processors that Linux can be built for
+};
+
+// How many ranks can run at once on `allowed` within this process's cgroup quota.
+int usable_cores(const CpuSet& allowed);
+
+Descriptor create_node_memory();
+
+void fill_randomly(std::span<std::byte> bytes);
+
+template <class Value>
+Value random_value() {
+    Value value{};
+    fill_randomly(std::as_writable_bytes(std::span(&value, 1)));
+    return value;
+}
+
+std::string host_name();
+
+}  // namespace tern::launch

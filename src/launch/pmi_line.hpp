@@ -1,0 +1,37 @@
+// The lines of the PMI-1 protocol, "cmd=NAME field=value ...", as both the client and mpiexec read them.
+//
+// With our own mpiexec, `put`, `get`, `barrier_in` and `abort` are PMI-1's. Two commands are ours:
+//   join rank=R    answered by `joined`, with all that the rank needs to start and the node's memory,
+//                  or by `taken` if another process has been that rank
+//   active now=B   not answered
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tern::launch {
+
+// Names the socket of our mpiexec.
+inline constexpr const char* mpiexec_socket_variable = "PMI_TERN_SOCKET";
+// Set by a rank of another launcher, to tell the programs that it starts that they are not that rank.
+inline constexpr const char* rank_taken_variable = "PMI_TERN_RANK_TAKEN";
+
+class PmiLine {
+public:
+    // Removes the first line from `received`, if it is complete.
+    static std::optional<PmiLine> take_from(std::string& received);
+
+    // Empty if there is no such field.
+    std::string_view operator[](std::string_view field) const;
+    // Throws if the field is not a number.
+    int number(std::string_view field) const;
+    const std::string& text() const { return text_; }
+
+private:
+    explicit PmiLine(std::string text) : text_(std::move(text)) {}
+
+    std::string text_;
+};
+
+}  // namespace tern::launch

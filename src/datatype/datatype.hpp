@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/attributes.hpp"
 #include "base/object.hpp"
 #include "datatype/typemap.hpp"
 
@@ -37,6 +38,8 @@ struct Recipe {
 class Datatype final : public Registered<Datatype> {
 public:
     static constexpr Slot predefined_slots = 128;
+    // How deeply constructors may nest, since walking and freeing a type recurse.
+    static constexpr int nesting_limit = 1000;
 
     Datatype(Typemap typemap, Recipe recipe);
 
@@ -88,7 +91,9 @@ private:
     int nesting_ = 0;
 
 public:
-    std::string name;  // last, to keep what each message reads in one cache line
+    // These come last, to keep what each message reads together.
+    std::string name;
+    Attributes attributes;
 };
 
 inline Datatype& predefined(Predefined type) { return *Datatype::find(static_cast<Slot>(type)); }

@@ -2,6 +2,7 @@
 //
 // Loops are kept normal: none is empty inside a body, runs that touch are one run, and regular lists are strides.
 // Bodies are immutable and shared, so memory follows the description of a type and never its size.
+// A body's first byte is at offset 0, so every offset here lies within the type's true bounds.
 // Callers have checked that sizes and displacements do not overflow.
 #pragma once
 

@@ -1,5 +1,5 @@
 // Reduction operations, predefined or the program's own. Results depend only on the operands and their order: never on
-// alignment, on how a buffer is cut into pieces, or on the processor's instruction set.
+// alignment, on how a buffer is cut into pieces, or on the processor's instruction set (the payloads of NaNs apart).
 #pragma once
 
 #include "datatype/buffer.hpp"
@@ -71,6 +71,8 @@ private:
     UserFunction user_;
     bool commutative_;
 };
+
+void reduce_local(const Buffer& in, const Buffer& inout, Op& op);
 
 inline Op& predefined(PredefinedOp op) { return *Op::find(static_cast<Slot>(op)); }
 

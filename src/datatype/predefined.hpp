@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "base/slot_table.hpp"
 
@@ -32,6 +33,15 @@ enum class Number : std::uint8_t {
     float16, bfloat16, float32, float64, long_double, float128
     // clang-format on
 };
+
+#if defined(__x86_64__)
+using Float128 = __float128;
+#else
+using Float128 = long double;
+#endif
+
+// The bytes of a long double that are not padding.
+inline constexpr std::size_t long_double_bytes = std::numeric_limits<long double>::digits == 64 ? 10 : 16;
 
 // The groups by which the standard says which reductions apply.
 enum class TypeGroup : std::uint8_t { none, c_integer, fortran_integer, floating, logical, complex, byte, pair };

@@ -12,13 +12,15 @@ namespace tern {
 struct Typemap {
     Loop layout;
     Count size = 0;
+    Count external_size = 0;            // in external32
     Aint data_begin = 0, data_end = 0;  // the true bounds
     std::optional<Aint> lower_marker, upper_marker;
     Aint alignment = 1;
     Count basic_elements = 0;               // a pair counts as two
     Predefined element = Predefined::null;  // the one predefined type that all data has, if there is one
 
-    static Typemap of_basic(Predefined element, Count size, Aint alignment);
+    static Typemap of_basic(Predefined element);
+    static Typemap of_bytes(Count size) { return of_basic(Predefined::byte).repeated(size); }
 
     Aint lower_bound() const;
     Aint extent() const;
@@ -46,6 +48,12 @@ inline Count checked_sum(Count left, Count right) {
     Count sum;
     if (__builtin_add_overflow(left, right, &sum)) fail_type_overflow();
     return sum;
+}
+
+inline Count checked_difference(Count left, Count right) {
+    Count difference;
+    if (__builtin_sub_overflow(left, right, &difference)) fail_type_overflow();
+    return difference;
 }
 
 inline Count checked_product(Count left, Count right) {

@@ -1,0 +1,62 @@
+#include "datatype/pack.hpp"
+
+#include "base/error.hpp"
+#include "datatype/external32.hpp"
+
+namespace tern {
+namespace {
+
+std::span<std::byte> packed_range(const void* packed, Count packed_size, Count position, Count bytes) {
+    if (packed_size < 0) fail(ErrorClass::count, "the size {} of the packed buffer is negative", packed_size);
+    if (position < 0) fail(ErrorClass::arg, "the position {} is negative", position);
+    if (bytes == 0) return {};
+    if (bytes > packed_size - position) {
+        fail(ErrorClass::truncate, "{} bytes at position {} pass the end of the packed buffer, which has {}", bytes,
+             position, packed_size);
+    }
+    if (!packed) fail(ErrorClass::buffer, "the packed buffer is null, but should have {} bytes", packed_size);
+    return std::span(displace(packed, position), bytes);
+}
+
+Count size_of_items(Count count, Count item_size) {
+    if (count < 0) fail(ErrorClass::count, "the count {} is negative", count);
+    return checked_product(count, item_size);
+}
+
+}  // namespace
+
+Count pack(const Buffer& from, void* packed, Count packed_size, Count position) {
+    from.pack(0, packed_range(packed, packed_size, position, from.bytes()));
+    return position + from.bytes();
+}
+
+Count unpack(const void* packed, Count packed_size, Count position, const Buffer& to) {
+    to.unpack(0, packed_range(packed, packed_size, position, to.bytes()));
+    return position + to.bytes();
+}
+
+Count pack_external(std::string_view representation, const Buffer& from, void* packed, Count packed_size,
+                    Count position) {
+    const Count bytes = pack_external_size(representation, from.count, *from.type);
+    const auto range = packed_range(packed, packed_size, position, bytes);
+    return range.empty() ? position : position + External32Converter(from).encode(range);
+}
+
+Count unpack_external(std::string_view representation, const void* packed, Count packed_size, Count position,
+                      const Buffer& to) {
+    const Count bytes = pack_external_size(representation, to.count, *to.type);
+    const auto range = packed_range(packed, packed_size, position, bytes);
+    return range.empty() ? position : position + External32Converter(to).decode(range);
+}
+
+Count pack_size(Count count, const Datatype& type) { return size_of_items(count, type.size()); }
+
+Count pack_external_size(std::string_view representation, Count count, const Datatype& type) {
+    if (representation != "external32") {
+        fail(ErrorClass::unsupported_datarep, "the data representation is \"{}\", but must be \"external32\"",
+             representation);
+    }
+    return size_of_items(count, type.typemap().external_size);
+}
+
+}  // namespace tern

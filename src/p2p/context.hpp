@@ -17,8 +17,9 @@ enum class Channel : ContextId {
     collective,
     local,    // collectives inside one side of an intercommunicator: ranks name the local group
     service,  // the library's other traffic
+    partitioned,
 };
-inline constexpr ContextId channel_count = 4;
+inline constexpr ContextId channel_count = 8;
 
 ContextId new_context_id();
 

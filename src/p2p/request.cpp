@@ -25,6 +25,18 @@ void Request::create_predefined() {
     from_proc_null().status = proc_null_status;
 }
 
+Request& Request::create_for(ErrorTarget& target, Phase phase) {
+    Request& request = create(phase);
+    request.status = {};
+    request.target = target;
+    return request;
+}
+
+void Request::raise(const Error& cause) const {
+    if (target) target->raise(cause);
+    throw Error(cause);
+}
+
 void Request::extend_slab() {
     for (Request& request : std::span(new Request[requests_per_slab], requests_per_slab)) {
         request.slot_ = slots_.insert(&request, predefined_slots);

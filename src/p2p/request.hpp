@@ -98,6 +98,9 @@ struct Request : Link<>, Link<InBatch> {
         return request;
     }
 
+    // For an Operation or Task: it has the empty status, and keeps alive the object that takes its errors.
+    static Request& create_for(ErrorTarget& target, Phase phase);
+
     // Returns the request to the slab. It must not be active or predefined.
     void destroy() {
         if (has_extras) [[unlikely]]
@@ -119,6 +122,8 @@ struct Request : Link<>, Link<InBatch> {
         signal_waiters();
     }
     void set_error(Error cause);
+    // Throws an error for the handler of the request's target.
+    [[noreturn]] void raise(const Error& cause) const;
     void set_operation(std::unique_ptr<Operation> owned) {
         operation = std::move(owned);
         has_extras = true;

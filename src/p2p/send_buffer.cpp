@@ -47,9 +47,7 @@ void SendBuffer::flush() {
 
 Request& SendBuffer::start_flush(ErrorTarget& target) {
     if (entries_.empty()) return Request::sent();
-    Request& request = Request::create(Phase::running);
-    request.status = {};
-    request.target = target;
+    Request& request = Request::create_for(target, Phase::running);
     new Entry(*this, &request);
     return request;
 }

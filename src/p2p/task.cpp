@@ -22,13 +22,6 @@ void record_exception(Request& request, const std::exception_ptr& exception) {
     }
 }
 
-Request& create_task_request(Phase phase, ErrorTarget& target) {
-    Request& request = Request::create(phase);
-    request.status = {};
-    request.target = target;
-    return request;
-}
-
 }  // namespace
 
 std::coroutine_handle<> Task::Ending::await_suspend(Handle handle) noexcept {
@@ -56,13 +49,13 @@ void Task::start(Request& request) && {
 }
 
 Request& start_task(Task task, ErrorTarget& target) {
-    Request& request = create_task_request(Phase::running, target);
+    Request& request = Request::create_for(target, Phase::running);
     std::move(task).start(request);
     return request;
 }
 
 Request& make_persistent_task(std::function<Task()> make_task, ErrorTarget& target) {
-    Request& request = create_task_request(Phase::inactive, target);
+    Request& request = Request::create_for(target, Phase::inactive);
     request.persistent = true;
     request.set_operation(std::make_unique<RepeatedTask>(std::move(make_task)));
     return request;

@@ -1,0 +1,207 @@
+#include "p2p/partitioned.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "p2p/batch.hpp"
+#include "p2p/transfer.hpp"
+
+namespace tern {
+namespace {
+
+struct PartitionPlan {
+    ContextId context;
+    Count partitions;
+    Count partition_bytes;
+};
+
+Ref<Context> private_context(ContextId id, const Context& parent) {
+    return make<Context>(id, parent.group(), parent.is_inter() ? &parent.remote_group() : nullptr);
+}
+
+class PartitionedEnd : public Operation {
+public:
+    PartitionedEnd(const Buffer& partition, int partitions, int peer)
+        : whole_(Buffer::checked(partition.address, total_count(partition.count, partitions), *partition.type)),
+          type_(partition.type),
+          partition_count_(partition.count),
+          partitions_(partitions),
+          peer_(peer) {}
+
+    void check_partition(const Request& request, int partition) const {
+        if (partition < 0 || partition >= partitions_)
+            request.raise(
+                {ErrorClass::arg, fmt::format("partition {} is not one of the request's {}", partition, partitions_)});
+    }
+
+protected:
+    Count partition_bytes() const { return partition_count_ * type_->size(); }
+
+    Buffer whole_;
+    Ref<Datatype> type_;
+    Count partition_count_;
+    int partitions_;
+    int peer_;
+
+private:
+    static Count total_count(Count each, int partitions) {
+        Count total = 0;
+        if (__builtin_mul_overflow(each, partitions, &total))
+            fail(ErrorClass::count, "{} partitions of {} items are too many", partitions, each);
+        return total;
+    }
+};
+
+class PartitionedSend final : public PartitionedEnd, private Observer {
+public:
+    PartitionedSend(const Buffer& partition, int partitions, int destination, int tag, const Context& context)
+        : PartitionedEnd(partition, partitions, destination), context_(private_context(new_context_id(), context)) {
+        if (destination == proc_null) return;
+        const PartitionPlan plan{context_->id(), partitions, partition_bytes()};
+        const Label label{Channel::partitioned, tag};
+        if (Request* send = post_send(Buffer::of_bytes(&plan, sizeof plan), destination, label, context))
+            abandon(*send);
+    }
+
+    void start(Request& request) override {
+        request_ = &request;
+        ready_.assign(partitions_, false);
+        unsent_ = partitions_;
+        if (unsent_ == 0) request.complete();
+    }
+
+    void send_partition(const Request& request, int partition) {
+        check_partition(request, partition);
+        if (request.phase == Phase::inactive) request.raise({ErrorClass::request, "the request has not been started"});
+        if (ready_[partition])
+            request.raise({ErrorClass::arg, fmt::format("partition {} is ready already", partition)});
+        ready_[partition] = true;
+        const Buffer part = whole_.items(partition * partition_count_, partition_count_);
+        Request* send = peer_ == proc_null ? nullptr : post_send(part, peer_, {Channel::user, partition}, *context_);
+        if (!send) return count_sent();
+        send->active() ? void(send->observer = this) : completed(*send);
+    }
+
+private:
+    void completed(Request& send) override {
+        send.destroy();
+        count_sent();
+    }
+    void count_sent() {
+        if (--unsent_ == 0) request_->complete();
+    }
+
+    Ref<Context> context_;
+    Request* request_ = nullptr;
+    std::vector<bool> ready_;
+    int unsent_ = 0;
+};
+
+class PartitionedReceive final : public PartitionedEnd {
+public:
+    PartitionedReceive(const Buffer& partition, int partitions, int source, int tag, const Context& context)
+        : PartitionedEnd(partition, partitions, source),
+          parent_(context),
+          planning_(context, {Channel::partitioned, tag}) {
+        planning_.receive(Buffer::of_bytes(&plan_, sizeof plan_), source);
+    }
+
+    void start(Request& request) override {
+        if (peer_ == proc_null) request.status = proc_null_status;
+        arrived_.assign(partitions_, 0);
+        receive_all(request).start(request);
+    }
+
+    bool has_arrived(int partition) const { return arrived_[partition] == partition_bytes(); }
+
+private:
+    // The two ends may cut the data differently, so the sender's partitions are placed by byte.
+    struct Placer final : Sink {
+        Placer(PartitionedReceive& owner, Count start) : owner(owner), start(start) {}
+        void consume(Count offset, std::span<const std::byte> piece) override { owner.place(start + offset, piece); }
+        PartitionedReceive& owner;
+        Count start;
+    };
+
+    void place(Count offset, std::span<const std::byte> piece) {
+        const Count end = std::min(offset + static_cast<Count>(piece.size()), whole_.bytes());
+        if (end > offset) whole_.unpack(offset, piece.first(end - offset));
+        while (offset < end) {
+            const Count partition = offset / partition_bytes();
+            const Count until = std::min(end, (partition + 1) * partition_bytes());
+            arrived_[partition] += until - std::exchange(offset, until);
+        }
+    }
+
+    Task receive_all(Request& request) {
+        if (peer_ == proc_null) co_return;
+        co_await planning_;
+        if (!context_) context_ = private_context(plan_.context, parent_);
+
+        std::vector<Placer> placers;
+        placers.reserve(plan_.partitions);
+        Batch batch(*context_, {Channel::user, 0});
+        for (; batch.label.tag < plan_.partitions; ++batch.label.tag)
+            batch.receive(Buffer::of_bytes(nullptr, plan_.partition_bytes), peer_,
+                          &placers.emplace_back(*this, batch.label.tag * plan_.partition_bytes));
+        co_await batch;
+
+        const Count sent = plan_.partitions * plan_.partition_bytes;
+        request.status = {peer_, planning_.label.tag, std::min(sent, whole_.bytes())};
+        if (sent > whole_.bytes())
+            fail(ErrorClass::truncate, "the partitions from rank {} have {} bytes in all, but the buffer holds {}",
+                 peer_, sent, whole_.bytes());
+    }
+
+    const Context& parent_;
+    Ref<Context> context_;
+    PartitionPlan plan_{};
+    Batch planning_;
+    std::vector<Count> arrived_;  // bytes of each of our partitions
+};
+
+Request& create_partitioned(std::unique_ptr<Operation> end, Context& context) {
+    Request& request = Request::create_for(context, Phase::inactive);
+    request.persistent = true;
+    request.set_operation(std::move(end));
+    return request;
+}
+
+template <class End>
+End& partitioned_end(const Request& request, const char* maker) {
+    auto* end = dynamic_cast<End*>(request.operation.get());
+    if (!end) request.raise({ErrorClass::request, fmt::format("the request was not made by {}", maker)});
+    return *end;
+}
+
+}  // namespace
+
+Request& psend_init(const Buffer& partition, int partitions, int destination, int tag, Context& context) {
+    return create_partitioned(std::make_unique<PartitionedSend>(partition, partitions, destination, tag, context),
+                              context);
+}
+
+Request& precv_init(const Buffer& partition, int partitions, int source, int tag, Context& context) {
+    if (source == any_source) fail(ErrorClass::rank, "a partitioned receive cannot use MPI_ANY_SOURCE");
+    return create_partitioned(std::make_unique<PartitionedReceive>(partition, partitions, source, tag, context),
+                              context);
+}
+
+void pready_range(Request& request, int first, int last) {
+    auto& send = partitioned_end<PartitionedSend>(request, "MPI_Psend_init");
+    if (first <= last) send.check_partition(request, last);
+    for (int partition = first; partition <= last; ++partition) send.send_partition(request, partition);
+}
+
+void pready_list(Request& request, std::span<const int> partitions) {
+    for (const int partition : partitions) pready_range(request, partition, partition);
+}
+
+bool parrived(Request* request, int partition) {
+    if (!request) return true;
+    const auto& receive = partitioned_end<PartitionedReceive>(*request, "MPI_Precv_init");
+    receive.check_partition(*request, partition);
+    return poll_until([&] { return !request->active() || receive.has_arrived(partition); });
+}
+
+}  // namespace tern

@@ -1,0 +1,130 @@
+#include "p2p/point_to_point.hpp"
+
+namespace tern {
+namespace {
+
+// Completes a request when the transfers that it stands for have completed. The main one gives it its status.
+class Relay : public Operation, private Observer {
+public:
+    void cancel(Request& /*request*/) override {
+        if (main_) tern::cancel(*main_);
+    }
+
+    void follow(Request& request, Request& main, Request* other = nullptr) {
+        request_ = &request;
+        main_ = &main;
+        pending_ = other ? 2 : 1;
+        for (Request* part : {other, &main})
+            if (part) part->active() ? void(part->observer = this) : completed(*part);
+    }
+
+private:
+    void completed(Request& part) override {
+        if (&part == main_) {
+            main_ = nullptr;
+            request_->status = part.status;
+            if (part.error) request_->set_error(*part.error);
+        }
+        part.detach();
+        if (--pending_ == 0) request_->complete();
+    }
+
+    Request* request_ = nullptr;
+    Request* main_ = nullptr;
+    int pending_ = 0;
+};
+
+template <class Post>
+class PersistentTransfer final : public Relay {
+public:
+    PersistentTransfer(Datatype& type, Post post) : type_(type), post_(post) {}
+    void start(Request& request) override { follow(request, post_()); }
+
+private:
+    Ref<Datatype> type_;
+    Post post_;
+};
+
+Request& create_relayed(Phase phase, Context& context, std::unique_ptr<Relay> relay) {
+    Request& request = Request::create_for(context, phase);
+    request.set_operation(std::move(relay));
+    return request;
+}
+
+Request& join_transfers(Request* send, Request& receive, Context& context) {
+    if (!send) return receive;
+    auto owned = std::make_unique<Relay>();
+    Relay& relay = *owned;
+    Request& request = create_relayed(Phase::running, context, std::move(owned));
+    relay.follow(request, receive, send);
+    return request;
+}
+
+template <class Post>
+Request& create_persistent(const Buffer& buffer, Context& context, Post post) {
+    Request& request =
+        create_relayed(Phase::inactive, context, std::make_unique<PersistentTransfer<Post>>(*buffer.type, post));
+    request.persistent = true;
+    return request;
+}
+
+SendBuffer& send_buffer_of(const Context& context) {
+    for (SendBuffer* buffer : {context.send_buffer.get(), context.session_send_buffer.get()})
+        if (buffer && buffer->attached()) return *buffer;
+    return SendBuffer::of_process();
+}
+
+}  // namespace
+
+void send_buffered(const Buffer& buffer, int destination, int tag, Context& context) {
+    const Ref<SendBuffer> space = send_buffer_of(context);
+    space->check_room(buffer.bytes());
+    Request* send = post_send(buffer, destination, {Channel::user, tag}, context);
+    if (send) send->active() ? space->adopt(*send) : send->destroy();
+}
+
+Request& isendrecv(const Buffer& out, int destination, int send_tag, const Buffer& in, int source, int receive_tag,
+                   Context& context) {
+    Request* send = post_user_send(SendMode::standard, out, destination, send_tag, context);
+    return join_transfers(send, irecv(in, source, receive_tag, context), context);
+}
+
+Request& isendrecv_replace(const Buffer& buffer, int destination, int send_tag, int source, int receive_tag,
+                           Context& context) {
+    Request* send = post_user_send(SendMode::standard, buffer, destination, send_tag, context);
+    if (send && send->active() && source != proc_null) copy_send_buffer(*send);
+    return join_transfers(send, irecv(buffer, source, receive_tag, context), context);
+}
+
+// The request's target keeps the context alive.
+Request& send_init(SendMode mode, const Buffer& buffer, int destination, int tag, Context& context) {
+    return create_persistent(buffer, context,
+                             [=, &context]() -> Request& { return isend(mode, buffer, destination, tag, context); });
+}
+
+Request& recv_init(const Buffer& buffer, int source, int tag, Context& context) {
+    return create_persistent(buffer, context,
+                             [=, &context]() -> Request& { return irecv(buffer, source, tag, context); });
+}
+
+void start(Request& request) {
+    if (request.phase != Phase::inactive)
+        request.raise({ErrorClass::request, request.persistent ? "the request has been started and not yet waited for"
+                                                               : "the request is not persistent"});
+    request.phase = Phase::running;
+    request.status = {};
+    try {
+        request.operation->start(request);
+    } catch (const Error& error) {
+        request.phase = Phase::inactive;
+        request.raise(error);
+    }
+}
+
+void cancel(Request& request) {
+    if (request.operation) return request.operation->cancel(request);
+    cancel_receive(request);
+    cancel_send(request);
+}
+
+}  // namespace tern

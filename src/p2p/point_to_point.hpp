@@ -1,0 +1,58 @@
+// The standard's sends and receives, on the user channel of a context. Ranks may be proc_null.
+#pragma once
+
+#include "p2p/transfer.hpp"
+
+namespace tern {
+
+// A ready send is a standard one here.
+enum class SendMode { standard, synchronous, buffered };
+
+void send_buffered(const Buffer& buffer, int destination, int tag, Context& context);
+
+// Returns null if the buffer is free again already.
+[[gnu::always_inline]] inline Request* post_user_send(SendMode mode, const Buffer& buffer, int destination, int tag,
+                                                      Context& context) {
+    if (destination == proc_null) [[unlikely]]
+        return nullptr;
+    if (mode == SendMode::buffered) return send_buffered(buffer, destination, tag, context), nullptr;
+    return post_send(buffer, destination, {Channel::user, tag}, context,
+                     mode == SendMode::synchronous ? Synchrony::synchronous : Synchrony::standard);
+}
+
+[[gnu::always_inline]] inline void send(SendMode mode, const Buffer& buffer, int destination, int tag,
+                                        Context& context) {
+    if (Request* pending = post_user_send(mode, buffer, destination, tag, context)) [[unlikely]]
+        finish(*pending);
+}
+
+[[gnu::always_inline]] inline Request& isend(SendMode mode, const Buffer& buffer, int destination, int tag,
+                                             Context& context) {
+    Request* pending = post_user_send(mode, buffer, destination, tag, context);
+    if (!pending) [[likely]]
+        return Request::sent();
+    pending->target = context;
+    return *pending;
+}
+
+[[gnu::always_inline]] inline Request& irecv(const Buffer& buffer, int source, int tag, Context& context) {
+    if (source == proc_null) [[unlikely]]
+        return Request::from_proc_null();
+    Request& receive = post_receive(buffer, source, {Channel::user, tag}, context);
+    receive.target = context;
+    return receive;
+}
+
+// These send and receive at once. `replace` uses one buffer for both.
+Request& isendrecv(const Buffer& out, int destination, int send_tag, const Buffer& in, int source, int receive_tag,
+                   Context& context);
+Request& isendrecv_replace(const Buffer& buffer, int destination, int send_tag, int source, int receive_tag,
+                           Context& context);
+
+Request& send_init(SendMode mode, const Buffer& buffer, int destination, int tag, Context& context);
+Request& recv_init(const Buffer& buffer, int source, int tag, Context& context);
+
+void start(Request& request);
+void cancel(Request& request);
+
+}  // namespace tern

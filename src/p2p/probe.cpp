@@ -1,0 +1,45 @@
+#include "p2p/probe.hpp"
+
+#include "p2p/protocol.hpp"
+
+namespace tern {
+namespace {
+
+Message* look_for_message(int source, int tag, const Context& context, Blocking blocking) {
+    const Envelope pattern{context.id(Channel::user), source, tag};
+    Message* message = nullptr;
+    const auto found = [&] { return (message = unexpected_messages.find(pattern)) != nullptr; };
+    blocking == Blocking::yes ? wait_until(found) : void(poll_until(found));
+    return message;
+}
+
+}  // namespace
+
+MatchedMessage* MatchedMessage::find(Slot slot) {
+    if (slot == no_proc_slot && !Registered::find(slot)) (new MatchedMessage)->predefine(slot);
+    return Registered::find(slot);
+}
+
+Request& MatchedMessage::receive(const Buffer& buffer) {
+    if (!message_) return Request::from_proc_null();
+    Request& receive = Request::create_for(*context_, Phase::filling);
+    receive.set_buffer(buffer);
+    receive_message(receive, *std::exchange(message_, nullptr));
+    return receive;
+}
+
+std::optional<Status> probe(int source, int tag, Context& context, Blocking blocking) {
+    if (source == proc_null) return proc_null_status;
+    const Message* message = look_for_message(source, tag, context, blocking);
+    return message ? std::optional(message->status()) : std::nullopt;
+}
+
+Ref<MatchedMessage> matched_probe(int source, int tag, Context& context, Blocking blocking) {
+    if (source == proc_null) return MatchedMessage::find(MatchedMessage::no_proc_slot);
+    Message* message = look_for_message(source, tag, context, blocking);
+    if (!message) return {};
+    unexpected_messages.remove(*message);
+    return make<MatchedMessage>(*message, context);
+}
+
+}  // namespace tern

@@ -65,6 +65,9 @@ public:
 protected:
     ~Context() override;
 
+    // For a context that is made before its members have agreed on its id, and not used until then.
+    void set_id(ContextId id) { id_ = id; }
+
 private:
     ContextId id_;
     Ref<Group> group_;

@@ -1,0 +1,114 @@
+#include "comm/cartesian.hpp"
+
+#include "comm/constructors.hpp"
+
+namespace tern {
+namespace {
+
+int checked_grid_size(Communicator& comm, std::span<const int> dims) {
+    const int processes = comm.as_intra().size();
+    Count nodes = 1;
+    for (const int extent : dims) {
+        if (extent < 1)
+            fail(ErrorClass::dims, "an extent of the grid is {}; MPI_Dims_create can fill in zeros", extent);
+        nodes *= extent;
+        if (nodes > processes)
+            fail(ErrorClass::arg, "the grid has {} nodes or more, but the communicator has {} processes", nodes,
+                 processes);
+    }
+    return static_cast<int>(nodes);
+}
+
+}  // namespace
+
+Cartesian::Cartesian(std::vector<int> dims, std::vector<bool> periods, int own_rank)
+    : dims_(std::move(dims)), periods_(std::move(periods)), strides_(dims_.size()), own_rank_(own_rank) {
+    for (int direction = dimensions() - 1; direction >= 0; --direction) {
+        strides_[direction] = nodes_;
+        nodes_ *= dims_[direction];
+    }
+    for (int direction = 0; direction < dimensions(); ++direction) {
+        neighbours_.push_back(shifted(direction, -1));
+        neighbours_.push_back(shifted(direction, 1));
+    }
+}
+
+const Cartesian& Cartesian::fitting(int length) const {
+    if (length < dimensions())
+        fail(ErrorClass::arg, "maxdims is {}, but the grid has {} dimensions", length, dimensions());
+    return *this;
+}
+
+int Cartesian::wrapped(int direction, Count coordinate) const {
+    const int extent = dims_[direction];
+    if (periods_[direction]) return static_cast<int>((coordinate % extent + extent) % extent);
+    return coordinate >= 0 && coordinate < extent ? static_cast<int>(coordinate) : -1;
+}
+
+std::vector<int> Cartesian::coords_of(int rank) const {
+    checked_member(rank, nodes_, "rank");
+    std::vector<int> coords(dims_.size());
+    for (int direction = 0; direction < dimensions(); ++direction)
+        coords[direction] = rank / strides_[direction] % dims_[direction];
+    return coords;
+}
+
+int Cartesian::rank_at(std::span<const int> coords) const {
+    int rank = 0;
+    for (int direction = 0; direction < dimensions(); ++direction) {
+        const int coordinate = wrapped(direction, coords[direction]);
+        if (coordinate < 0)
+            fail(ErrorClass::arg,
+                 "the coordinate {} lies outside dimension {}, which has extent {} and is not periodic",
+                 coords[direction], direction, dims_[direction]);
+        rank += coordinate * strides_[direction];
+    }
+    return rank;
+}
+
+int Cartesian::shifted(int direction, Count steps) const {
+    if (direction < 0 || direction >= dimensions())
+        fail(ErrorClass::arg, "the direction is {}, but the grid has {} dimensions", direction, dimensions());
+    const int from = own_coordinate(direction);
+    const int to = wrapped(direction, from + steps);
+    return to < 0 ? proc_null : own_rank_ + (to - from) * strides_[direction];
+}
+
+std::vector<int> Cartesian::subgrid_ranks(const std::vector<bool>& remain) const {
+    std::vector<int> ranks{own_rank_};
+    for (int direction = 0; direction < dimensions(); ++direction) {
+        if (!remain[direction]) continue;
+        std::vector<int> lines;
+        for (const int rank : ranks)
+            for (int coordinate = 0; coordinate < dims_[direction]; ++coordinate)
+                lines.push_back(rank + (coordinate - own_coordinate(direction)) * strides_[direction]);
+        ranks = std::move(lines);
+    }
+    return ranks;
+}
+
+int map_to_grid(Communicator& comm, std::span<const int> dims) {
+    return comm.rank() < checked_grid_size(comm, dims) ? comm.rank() : undefined;
+}
+
+Ref<Communicator> create_grid(Communicator& comm, std::vector<int> dims, std::vector<bool> periods) {
+    Ref<Communicator> grid = create_from_first(comm, checked_grid_size(comm, dims));
+    if (grid) grid->topology = make<Cartesian>(std::move(dims), std::move(periods), grid->rank());
+    return grid;
+}
+
+Ref<Communicator> create_subgrid(Communicator& comm, const std::vector<bool>& remain) {
+    const Cartesian& grid = Cartesian::of(comm);
+    std::vector<int> dims;
+    std::vector<bool> periods;
+    for (int direction = 0; direction < grid.dimensions(); ++direction) {
+        if (!remain[direction]) continue;
+        dims.push_back(grid.dims()[direction]);
+        periods.push_back(grid.periods()[direction]);
+    }
+    Ref<Communicator> subgrid = create(comm, *include_ranks(comm.group(), grid.subgrid_ranks(remain)));
+    subgrid->topology = make<Cartesian>(std::move(dims), std::move(periods), subgrid->rank());
+    return subgrid;
+}
+
+}  // namespace tern

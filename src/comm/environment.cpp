@@ -1,0 +1,127 @@
+#include "comm/environment.hpp"
+
+#include <pthread.h>
+#include <sys/utsname.h>
+
+#include <bit>
+#include <charconv>
+#include <cstdlib>
+#include <ctime>
+
+#include "base/system.hpp"
+#include "comm/collectives.hpp"
+#include "launch/job.hpp"
+
+namespace tern {
+namespace {
+
+enum class Stage { before_init, running, finalizing, finalized };
+
+constinit Stage stage = Stage::before_init;
+constinit pthread_t main_thread{};
+
+void predefine_communicator(Session& session, Slot slot, const char* name, ContextId id, Ref<Group> group) {
+    const Ref<Communicator> communicator = make<Communicator>(session, id, std::move(group));
+    communicator->name = name;
+    communicator->predefine(slot);
+}
+
+std::size_t wanted_alignment(const Info* info) {
+    const auto text = info ? info->get("mpi_minimum_memory_alignment") : std::nullopt;
+    if (!text) return cache_line;
+    std::size_t alignment = 0;
+    const char* const end = text->data() + text->size();
+    if (std::from_chars(text->data(), end, alignment).ptr != end || !std::has_single_bit(alignment))
+        fail(ErrorClass::info_value, "mpi_minimum_memory_alignment is \"{}\", which is no power of two", *text);
+    return std::max(alignment, cache_line);
+}
+
+}  // namespace
+
+void init(ThreadLevel level) {
+    if (stage == Stage::finalized)
+        fail(ErrorClass::other, "MPI_Finalize has been called; only MPI_Session_init can start MPI again");
+    if (stage != Stage::before_init) fail(ErrorClass::other, "MPI is initialised already; MPI_Initialized tells so");
+    const Ref<Session> session = make<Session>(level);
+    const launch::Job& job = launch::job();
+    predefine_communicator(*session, Communicator::world_slot, "MPI_COMM_WORLD", world_context_id(),
+                           Group::range({job.id, 0}, job.size));
+    predefine_communicator(*session, Communicator::self_slot, "MPI_COMM_SELF", self_context_id(),
+                           Group::range(this_process(), 1));
+    Info::set_in_environment("thread_level", name_of(level));
+    main_thread = pthread_self();
+    stage = Stage::running;
+}
+
+void finalize() {
+    Communicator& everyone = world();
+    Communicator& self = *Communicator::find(Communicator::self_slot);
+    if (stage == Stage::finalizing) fail(ErrorClass::other, "MPI_Finalize is running already");
+    stage = Stage::finalizing;
+    try {
+        // Libraries hang their clean-up on these attributes, and it may still use all of MPI.
+        self.attributes.clear(self.slot());
+        everyone.attributes.clear(everyone.slot());
+        // Sends that the program has let go of, buffered ones too, are served until their receivers get here.
+        synchronize(everyone);
+    } catch (const Error&) {
+        stage = Stage::running;
+        throw;
+    }
+    everyone.session().end();
+    self.release();
+    everyone.release();
+    stage = Stage::finalized;
+}
+
+bool initialized() { return stage != Stage::before_init; }
+bool finalized() { return stage == Stage::finalized; }
+
+void fail_outside_mpi() {
+    if (finalized()) fail(ErrorClass::other, "called after MPI_Finalize");
+    fail(ErrorClass::other, "called before MPI_Init");
+}
+
+Communicator& world() {
+    if (!initialized() || finalized()) fail_outside_mpi();
+    return *Communicator::find(Communicator::world_slot);
+}
+
+bool is_main_thread() {
+    world();
+    return pthread_equal(pthread_self(), main_thread);
+}
+
+void abort_with_code(int code) {
+    // An exit status has 8 bits, and a failure must not turn into success.
+    const int status = code != 0 && code % 256 == 0 ? 1 : code & 255;
+    launch::abort_job(status, fmt::format("tern: rank {}: MPI_Abort: the program ended the job with code {}",
+                                          launch::join().rank, code));
+}
+
+std::string processor_name() {
+    utsname system{};
+    uname(&system);
+    return system.nodename;
+}
+
+double wall_time() { return 1e-9 * static_cast<double>(monotonic_time()); }
+
+double wall_tick() {
+    timespec resolution{};
+    clock_getres(CLOCK_MONOTONIC, &resolution);
+    return 1e-9 * static_cast<double>(resolution.tv_nsec);
+}
+
+void* allocate_memory(Aint bytes, const Info* info) {
+    if (bytes < 0) fail(ErrorClass::arg, "the size {} is negative", bytes);
+    const ErrnoKeeper keeper;
+    void* address = nullptr;
+    if (posix_memalign(&address, wanted_alignment(info), bytes) != 0)
+        fail(ErrorClass::no_mem, "the system has no memory for {} bytes", bytes);
+    return address;
+}
+
+void free_memory(void* address) { std::free(address); }
+
+}  // namespace tern

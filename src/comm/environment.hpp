@@ -1,0 +1,33 @@
+// The world model, from MPI_Init to MPI_Finalize, and the calls that ask about the process's surroundings.
+#pragma once
+
+#include <string>
+
+#include "comm/communicator.hpp"
+
+namespace tern {
+
+void init(ThreadLevel level);
+void finalize();
+bool initialized();
+bool finalized();
+
+// For a call that needs the world model before MPI_Init or after MPI_Finalize.
+[[noreturn, gnu::cold]] void fail_outside_mpi();
+
+// These throw outside the world model.
+Communicator& world();
+bool is_main_thread();
+
+// Ends the whole job, whichever communicator the program named.
+[[noreturn]] void abort_with_code(int code);
+
+std::string processor_name();
+double wall_time();
+double wall_tick();
+
+// MPI_Alloc_mem and MPI_Free_mem. `info` may be null.
+void* allocate_memory(Aint bytes, const Info* info);
+void free_memory(void* address);
+
+}  // namespace tern

@@ -1,0 +1,45 @@
+#include "comm/intercommunicator.hpp"
+
+#include "comm/agreement.hpp"
+
+namespace tern {
+
+Ref<Communicator> create_intercommunicator(Communicator& local, int local_leader, Communicator* peer, int remote_leader,
+                                           int tag) {
+    checked_member(local_leader, local.as_intra().size(), "the local leader");
+    Parcel answer = follow_leader(local, local_leader, [&] {
+        if (!peer) fail(ErrorClass::comm, "the leader's peer communicator is MPI_COMM_NULL");
+        checked_member(remote_leader, peer->remote_size(), "the remote leader");
+        if (local.group().rank_of(peer->remote_group()[remote_leader]) != undefined)
+            fail(ErrorClass::rank, "the remote leader {} is in the local group, but the groups must be disjoint",
+                 remote_leader);
+
+        const ContextId id = new_context_id();
+        Parcel other =
+            swap_parcels(*peer, {Channel::service, tag}, remote_leader, Parcel().add(id).add_group(local.group()));
+        const auto other_id = other.take<ContextId>();
+        const Ref<Group> remote = other.take_group();
+        if (const int common = group_intersection(local.group(), *remote)->size())
+            fail(ErrorClass::comm, "{} processes are in both groups, which must be disjoint", common);
+        return Parcel().add(std::min(id, other_id)).add_group(*remote);
+    });
+    const auto id = answer.take<ContextId>();
+    return local.derive(id, local.group(), answer.take_group());
+}
+
+Ref<Communicator> merge(Communicator& comm, bool high) {
+    const Group& local = comm.as_inter().group();
+    const Group& remote = comm.remote_group();
+    const Label label{Channel::collective, comm.next_collective_tag()};
+    Parcel answer = follow_leader(comm, 0, [&] {
+        const ContextId id = new_context_id();
+        Parcel other = swap_parcels(comm, label, 0, Parcel().add(id).add(high));
+        const auto other_id = other.take<ContextId>();
+        const bool local_first = other.take<bool>() == high ? comes_first(local, remote) : !high;
+        return Parcel().add(std::min(id, other_id)).add(local_first);
+    });
+    const auto id = answer.take<ContextId>();
+    return comm.derive(id, answer.take<bool>() ? group_union(local, remote) : group_union(remote, local));
+}
+
+}  // namespace tern

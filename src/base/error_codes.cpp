@@ -34,6 +34,8 @@ std::string_view description_of(ErrorClass error_class) {
     return rest.substr(0, rest.find('|'));
 }
 
+bool is_predefined(ErrorClass code) { return code >= ErrorClass::success && code <= ErrorClass::last_predefined; }
+
 struct AddedCode {
     ErrorClass error_class;
     std::optional<std::string> text;
@@ -63,17 +65,12 @@ void forget_added(ErrorClass code) {
 
 }  // namespace
 
-bool is_error_code(ErrorClass code) {
-    return code >= ErrorClass::success &&
-           (code <= ErrorClass::last_predefined || error_registry().added.contains(code));
-}
+bool is_error_code(ErrorClass code) { return is_predefined(code) || error_registry().added.contains(code); }
 
-ErrorClass class_of(ErrorClass code) {
-    return code <= ErrorClass::last_predefined ? code : find_added(code).error_class;
-}
+ErrorClass class_of(ErrorClass code) { return is_predefined(code) ? code : find_added(code).error_class; }
 
 std::string error_string(ErrorClass code) {
-    if (code > ErrorClass::last_predefined) return find_added(code).text.value_or("");
+    if (!is_predefined(code)) return find_added(code).text.value_or("");
     const auto latest = error_registry().latest.find(code);
     if (latest == error_registry().latest.end()) return std::string(description_of(code));
     return fmt::format("{}: {}", description_of(code), latest->second);
@@ -98,7 +95,7 @@ ErrorClass add_error_code(ErrorClass error_class) {
     if (class_of(error_class) != error_class) fail(ErrorClass::arg, "errorclass is a code, not a class");
     const ErrorClass code = added_code(added_code_count());
     error_registry().added[code] = {error_class};
-    if (error_class > ErrorClass::last_predefined) ++find_added(error_class).codes;
+    if (!is_predefined(error_class)) ++find_added(error_class).codes;
     return code;
 }
 
@@ -115,7 +112,7 @@ void remove_error_code(ErrorClass code) {
     const ErrorClass error_class = find_added(code).error_class;
     if (error_class == code) fail(ErrorClass::arg, "errorcode is a class; call MPI_Remove_error_class");
     forget_added(code);
-    if (error_class > ErrorClass::last_predefined) --find_added(error_class).codes;
+    if (!is_predefined(error_class)) --find_added(error_class).codes;
 }
 
 void remove_error_string(ErrorClass code) {

@@ -1,0 +1,68 @@
+# One library for each binary interface, from the API table (docs/bindings.md).
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+file(GLOB tables CONFIGURE_DEPENDS api/*.api)
+file(GLOB kind_sources CONFIGURE_DEPENDS kinds/*.cpp)
+file(GLOB generator_inputs CONFIGURE_DEPENDS generator/*.py abi/constants.txt abi/*.h abi/*/*.h)
+list(APPEND generator_inputs ${tables})
+set(run_python ${CMAKE_COMMAND} -E env PYTHONPYCACHEPREFIX=${CMAKE_CURRENT_BINARY_DIR}/python ${Python3_EXECUTABLE})
+
+# Where an ABI's files go below include/ and lib/.
+set(folder_standard "")
+set(folder_mpich /tern/mpich)
+set(folder_openmpi /tern/openmpi)
+
+function(name_library target abi name version)
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
+                          LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib${folder_${abi}})
+    install(TARGETS ${target} LIBRARY DESTINATION lib${folder_${abi}})
+endfunction()
+
+function(add_binding abi name version)
+    set(headers ${CMAKE_BINARY_DIR}/include${folder_${abi}})
+    set(generated ${CMAKE_CURRENT_BINARY_DIR}/${abi})
+    set(sources ${generated}/constant_tables.cpp)
+    foreach(table ${tables})
+        cmake_path(GET table STEM chapter)
+        list(APPEND sources ${generated}/${chapter}.cpp)
+    endforeach()
+
+    add_custom_command(
+        OUTPUT ${generated}/stamp
+        BYPRODUCTS ${headers}/mpi.h ${generated}/handle_traits.hpp ${sources}
+        COMMAND ${run_python} -m generator --abi ${abi} --version ${PROJECT_VERSION}
+                --headers ${headers} --sources ${generated}
+        COMMAND ${CMAKE_COMMAND} -E touch ${generated}/stamp
+        DEPENDS ${generator_inputs}
+        WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+        COMMENT "Generating the ${abi} binding")
+    add_custom_target(generate_${abi} DEPENDS ${generated}/stamp)
+
+    add_library(tern_${abi} SHARED ${sources} ${kind_sources} abi/${abi}/symbols.cpp)
+    add_dependencies(tern_${abi} generate_${abi})
+    target_include_directories(tern_${abi} PUBLIC ${headers} PRIVATE . abi/${abi} ${generated})
+    target_link_libraries(tern_${abi} PRIVATE tern_core tern_private_runtime)
+    # Programs may call MPI from their exit handlers, so the library is never unloaded.
+    target_link_options(tern_${abi} PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map
+                        -Wl,--as-needed -Wl,-z,nodelete)
+    name_library(tern_${abi} ${abi} ${name} ${version})
+    install(FILES ${headers}/mpi.h DESTINATION include${folder_${abi}})
+endfunction()
+
+function(add_companion abi name version)
+    add_library(tern_${abi}_companion SHARED abi/companion.c)
+    target_link_options(tern_${abi}_companion PRIVATE -nostdlib)
+    name_library(tern_${abi}_companion ${abi} ${name} ${version})
+endfunction()
+
+if(standard IN_LIST TERN_ABIS)
+    add_binding(standard mpi_abi 1)
+endif()
+if(mpich IN_LIST TERN_ABIS)
+    add_binding(mpich mpi 12)
+    add_companion(mpich mpicxx 12)
+endif()
+if(openmpi IN_LIST TERN_ABIS)
+    add_binding(openmpi mpi 40)
+    add_companion(openmpi mpi_cxx 40)
+endif()

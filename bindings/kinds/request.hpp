@@ -1,0 +1,30 @@
+// A program's array of requests, or a single one. Nothing is copied: a handle is decoded when it is asked for.
+#pragma once
+
+#include "kinds/values.hpp"
+#include "p2p/request.hpp"
+
+namespace tern::binding {
+
+class Requests {
+public:
+    Requests(const MPI_Request* first, Count size, const char* name) : first_(first), size_(size) {
+        required_array(first, size, name);
+    }
+
+    Count size() const { return size_; }
+
+    // Null for MPI_REQUEST_NULL.
+    [[gnu::always_inline]] Request* operator[](Count index) const {
+        return optional_object<Request>(first_[index], "a request");
+    }
+
+    // Only for an `inout` parameter.
+    void clear(Count index) const { const_cast<MPI_Request*>(first_)[index] = MPI_REQUEST_NULL; }
+
+private:
+    const MPI_Request* first_;
+    Count size_;
+};
+
+}  // namespace tern::binding

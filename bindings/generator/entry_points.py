@@ -85,7 +85,7 @@ class Converter:
     def output(self) -> Conversion:
         parameter, name = self.parameter, self.parameter.name
         if parameter.length is None:
-            declaration, check = f"{self.core} {name}{{}};", f'required({name}_, "{name}");'
+            declaration, check = f"{self.core} {name}{{}};", f'binding::required({name}_, "{name}");'
             store = f"*{name}_ = {self.from_core(name)};"
         else:
             declaration = f"Results<{self.core}> {name}; const Count {name}_length = {parameter.length};"

@@ -55,11 +55,6 @@ Neighbours Communicator::neighbours() const {
     return topology->neighbours();
 }
 
-void Communicator::prepare_to_free() {
-    if (predefined()) fail(ErrorClass::comm, "a predefined communicator cannot be freed");
-    attributes.clear(slot());
-}
-
 Likeness compare(const Communicator& first, const Communicator& second) {
     if (&first == &second) return Likeness::identical;
     if (first.is_inter() != second.is_inter()) return Likeness::unequal;

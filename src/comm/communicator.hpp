@@ -37,9 +37,6 @@ public:
     const Topology& topology_of_kind(TopologyKind kind) const;
     Neighbours neighbours() const;
 
-    // What MPI_Comm_free does before the handle is closed.
-    void prepare_to_free();
-
     using Context::set_id;
 
     Attributes attributes;

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "base/copy.hpp"
+
 namespace tern {
 namespace {
 
@@ -15,10 +17,7 @@ struct ExactCopy {
 template <Count Width>
 struct OverlappingCopy {
     Count size;
-    void operator()(std::byte* to, const std::byte* from) const {
-        std::memcpy(to, from, Width);
-        std::memcpy(to + size - Width, from + size - Width, Width);
-    }
+    void operator()(std::byte* to, const std::byte* from) const { copy_both_ends<Width>(to, from, size); }
 };
 
 struct LongCopy {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/copy.hpp"
 #include "base/error.hpp"
 #include "datatype/block_copy.hpp"
 
@@ -47,9 +48,9 @@ private:
 
     void move_run(std::byte* address, Count bytes) {
         if constexpr (Packing) {
-            std::memcpy(stream_, address, bytes);
+            copy_bytes(stream_, address, bytes);
         } else {
-            std::memcpy(address, stream_, bytes);
+            copy_bytes(address, stream_, bytes);
         }
         stream_ += bytes;
     }

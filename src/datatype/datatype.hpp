@@ -16,7 +16,7 @@ class Datatype;
 enum class Combiner {
     // clang-format off
     named, dup, contiguous, vector, hvector, indexed, hindexed, indexed_block, hindexed_block, struct_, subarray,
-    darray, f90_real, f90_complex, f90_integer, resized, value_index
+    darray, f90_real, f90_complex, f90_integer, resized
     // clang-format on
 };
 

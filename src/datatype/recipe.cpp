@@ -82,9 +82,10 @@ Typemap darray_typemap(const Recipe& recipe, const Typemap& element) {
 }
 
 // Which of the arrays of MPI_Type_get_contents takes an argument.
-Count Envelope::*array_for(const Recipe& recipe, Recipe::Kind kind) {
-    if (recipe.large && (kind == Recipe::Kind::count || kind == Recipe::Kind::address)) return &Envelope::large_counts;
-    return kind == Recipe::Kind::address ? &Envelope::addresses : &Envelope::integers;
+Count ContentCounts::*array_for(const Recipe& recipe, Recipe::Kind kind) {
+    if (recipe.large && (kind == Recipe::Kind::count || kind == Recipe::Kind::address))
+        return &ContentCounts::large_counts;
+    return kind == Recipe::Kind::address ? &ContentCounts::addresses : &ContentCounts::integers;
 }
 
 Ref<Datatype> reveal(Datatype& type) {
@@ -123,20 +124,20 @@ Typemap follow_recipe(const Recipe& recipe, std::span<const Typemap* const> part
     }
 }
 
-Envelope envelope_of(const Datatype& type, bool large) {
+ContentCounts count_contents(const Datatype& type, bool large) {
     const Recipe& recipe = type.recipe();
-    Envelope envelope{.types = std::ssize(recipe.types)};
-    for (const auto& [kind, values] : recipe.arguments) envelope.*array_for(recipe, kind) += std::ssize(values);
-    if (envelope.large_counts > 0 && !large) {
+    ContentCounts counts{.types = std::ssize(recipe.types)};
+    for (const auto& [kind, values] : recipe.arguments) counts.*array_for(recipe, kind) += std::ssize(values);
+    if (counts.large_counts > 0 && !large) {
         fail(ErrorClass::type, "{} was made with large counts, so only the _c form can decode it", type.description());
     }
-    return envelope;
+    return counts;
 }
 
-Contents contents_of(const Datatype& type, const Envelope& room, bool large) {
+Contents contents_of(const Datatype& type, const ContentCounts& room, bool large) {
     const Recipe& recipe = type.recipe();
     if (recipe.combiner == Combiner::named) fail(ErrorClass::type, "{} is predefined and has no contents", type.name);
-    const Envelope needed = envelope_of(type, large);
+    const ContentCounts needed = count_contents(type, large);
     if (needed.integers > room.integers || needed.addresses > room.addresses ||
         needed.large_counts > room.large_counts || needed.types > room.types) {
         fail(ErrorClass::arg, "the arrays must hold {} integers, {} addresses, {} large counts and {} datatypes",
@@ -146,10 +147,10 @@ Contents contents_of(const Datatype& type, const Envelope& room, bool large) {
     Contents contents;
     for (const auto& [kind, values] : recipe.arguments) {
         const auto array = array_for(recipe, kind);
-        if (array == &Envelope::integers) {
+        if (array == &ContentCounts::integers) {
             for (const Count value : values) contents.integers.push_back({kind, static_cast<int>(value)});
         } else {
-            std::vector<Count>& list = array == &Envelope::addresses ? contents.addresses : contents.large_counts;
+            std::vector<Count>& list = array == &ContentCounts::addresses ? contents.addresses : contents.large_counts;
             list.insert(list.end(), values.begin(), values.end());
         }
     }

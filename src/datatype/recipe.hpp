@@ -13,12 +13,12 @@ bool counts_in_bytes(Combiner combiner);
 // `parts` stand in for the recipe's types, of which there is at least one unless it makes a struct.
 Typemap follow_recipe(const Recipe& recipe, std::span<const Typemap* const> parts);
 
-struct Envelope {
+struct ContentCounts {
     Count integers = 0, addresses = 0, large_counts = 0, types = 0;
 };
 
 // `large` says that the caller can take large counts; if it cannot, a type that has them is an error.
-Envelope envelope_of(const Datatype& type, bool large);
+ContentCounts count_contents(const Datatype& type, bool large);
 
 struct Contents {
     // Some integers are constants, which the binding translates.
@@ -34,6 +34,6 @@ struct Contents {
 };
 
 // `room` is what the caller's arrays hold.
-Contents contents_of(const Datatype& type, const Envelope& room, bool large);
+Contents contents_of(const Datatype& type, const ContentCounts& room, bool large);
 
 }  // namespace tern

@@ -1,0 +1,38 @@
+# The commands, and the library through which mpiexec puts prebuilt programs on Tern.
+find_library(HWLOC_LIBRARY hwloc REQUIRED)
+find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
+
+# A symbolic link in the build tree and in the install; `path` starts from their top.
+function(add_link path target)
+    cmake_path(GET path PARENT_PATH directory)
+    file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/${directory})
+    file(CREATE_LINK ${target} ${CMAKE_BINARY_DIR}/${path} SYMBOLIC)
+    install(FILES ${CMAKE_BINARY_DIR}/${path} DESTINATION ${directory})
+endfunction()
+
+# It runs inside the dynamic loader, before any C library or sanitizer is there.
+add_library(tern-redirect MODULE redirect/audit.cpp)
+target_include_directories(tern-redirect PRIVATE .)
+target_compile_options(tern-redirect PRIVATE -ffreestanding -fno-exceptions -fno-stack-protector -fno-sanitize=all)
+target_link_options(tern-redirect PRIVATE -nostdlib -fno-sanitize=all -Wl,--no-undefined)
+set_target_properties(tern-redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/tern)
+install(TARGETS tern-redirect DESTINATION lib/tern)
+
+file(GLOB sources CONFIGURE_DEPENDS mpiexec/*.cpp)
+add_executable(mpiexec ${sources} $<TARGET_OBJECTS:tern_base> $<TARGET_OBJECTS:tern_launch>)
+target_include_directories(mpiexec PRIVATE . ${HWLOC_INCLUDE_DIR})
+target_link_libraries(mpiexec PRIVATE tern_base tern_private_runtime ${HWLOC_LIBRARY})
+add_dependencies(mpiexec tern-redirect)
+install(TARGETS mpiexec DESTINATION bin)
+add_link(bin/mpirun mpiexec)
+
+# The variable `compiler_variable` and the flag -`compiler_flag`= override the default compiler.
+function(add_compiler_wrapper name language default_compiler compiler_variable compiler_flag link_libraries)
+    configure_file(${PROJECT_SOURCE_DIR}/tools/wrappers/compiler.sh.in ${CMAKE_BINARY_DIR}/bin/${name} @ONLY
+                   FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+    install(PROGRAMS ${CMAKE_BINARY_DIR}/bin/${name} DESTINATION bin)
+endfunction()
+
+add_compiler_wrapper(mpicc C cc TERN_CC cc -lmpi_abi)
+add_compiler_wrapper(mpicxx C++ c++ TERN_CXX cxx -lmpi_abi)
+add_link(bin/mpic++ mpicxx)

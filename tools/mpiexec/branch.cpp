@@ -1,0 +1,107 @@
+#include "mpiexec/branch.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "launch/text.hpp"
+#include "mpiexec/archive.hpp"
+#include "mpiexec/process.hpp"
+
+namespace tern::mpiexec {
+namespace {
+
+constexpr std::size_t last_words_bytes = 600;
+constexpr Nanoseconds wait_for_last_words = 500 * millisecond;
+constexpr int stopping_patience_seconds = 4;
+
+std::string quote_for_shell(std::string_view word) {
+    std::string quoted = "'";
+    for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+    return quoted + '\'';
+}
+
+// The user's words are in no command line: they follow in the plan.
+Words agent_command(const Launcher& launcher, const std::string& host) {
+    Words command = launcher.command;
+    const auto add = [&](std::initializer_list<std::string> words) { command.insert(command.end(), words); };
+    switch (launcher.kind) {
+        case Launcher::Kind::ssh:
+            if (command.empty()) add({"ssh"});
+            if (("/" + command[0]).ends_with("/ssh"))
+                add({"-x", "-T", "-oBatchMode=yes", "-oConnectTimeout=15", "-oServerAliveInterval=10"});
+            add({host, fmt::format("exec {} {}", quote_for_shell(own_executable()), agent_flag)});
+            break;
+        case Launcher::Kind::slurm:
+            if (command.empty()) add({"srun"});
+            add({"--nodes=1", "--ntasks=1", "--ntasks-per-node=1", "--nodelist=" + host, "--overlap", "--whole",
+                 "--cpu-bind=none", "--mpi=none", "--export=ALL", "--unbuffered", own_executable(), agent_flag});
+            break;
+        case Launcher::Kind::fork: add({own_executable(), agent_flag}); break;
+    }
+    return command;
+}
+
+}  // namespace
+
+Branch::Branch(const Plan& plan, const Words& environment, Superior superior)
+    : host_(plan.here.name), superior_(std::move(superior)) {
+    Pipe down = open_pipe();
+    Pipe up = open_pipe();
+    Pipe errors = open_pipe();
+    const Words command = agent_command(plan.launcher, host_);
+    process_ = start_process({.file = command[0],
+                              .arguments = command,
+                              .environment = environment,
+                              .streams = {down.read_end.get(), up.write_end.get(), errors.write_end.get()},
+                              .detached = true});
+
+    link_.emplace(std::move(up.read_end), std::move(down.write_end), superior_patience_seconds,
+                  Link::Handlers{[this](const Message& message) { receive(message); },
+                                 [this](Link::End how) { link_ended(how); }, superior_.congested});
+    diagnostics_.emplace(std::move(errors.read_end), POLLIN, [this] { read_diagnostics(); });
+    send({.kind = Message::Kind::plan, .text = encode(plan)});
+}
+
+void Branch::stop(int signal) {
+    link_->set_patience(stopping_patience_seconds);
+    send({Message::Kind::stop, signal});
+    if (link_->greeted()) return;
+    link_->close();
+    conclude();
+}
+
+void Branch::child_exited(pid_t child) {
+    if (child == process_) process_ = 0;
+}
+
+void Branch::receive(const Message& message) {
+    if (message.kind != Message::Kind::finished) return superior_.tell(message);
+    link_->close();
+    diagnostics_->close();
+}
+
+void Branch::link_ended(Link::End how) {
+    fault_ = link_->greeted() ? fmt::format("lost host {}", host_) : fmt::format("cannot start on host {}", host_);
+    if (how == Link::End::silent) fault_ += fmt::format(": no sign of life for {} s", link_->patience_seconds());
+    conclusion_.expire_within(how == Link::End::closed && diagnostics_->is_open() ? wait_for_last_words : 0);
+}
+
+void Branch::read_diagnostics() {
+    if (!read_some(diagnostics_->descriptor(), last_words_)) {
+        diagnostics_->close();
+        if (!link_->is_open()) conclude();
+    }
+    last_words_.erase(0, last_words_.size() - std::min(last_words_.size(), last_words_bytes));
+}
+
+void Branch::conclude() {
+    diagnostics_->close();
+    if (process_ != 0) kill(process_, SIGTERM);
+    if (fault_.empty()) return;
+    std::string text = "mpiexec: " + std::exchange(fault_, {});
+    for (const std::string_view line : launch::split(last_words_, "\r\n")) text.append("\n    ").append(line);
+    superior_.tell({Message::Kind::failure, 1, text});
+}
+
+}  // namespace tern::mpiexec

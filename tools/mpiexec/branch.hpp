@@ -1,0 +1,40 @@
+// An agent on another host, as its superior sees it: the ssh or srun process that runs it, and the link through that.
+#pragma once
+
+#include <optional>
+
+#include "mpiexec/link.hpp"
+#include "mpiexec/plan.hpp"
+
+namespace tern::mpiexec {
+
+inline constexpr const char* agent_flag = "--serve-as-agent";
+
+class Branch {
+public:
+    // Starts the agent of `plan.here`. Its messages go to `superior`, and so does a `failure` if it is lost.
+    Branch(const Plan& plan, const Words& environment, Superior superior);
+
+    void send(const Message& message) { link_->send(message); }
+    void stop(int signal);
+    void child_exited(pid_t child);
+    bool ended() const { return !link_->is_open() && fault_.empty(); }
+
+private:
+    void receive(const Message& message);
+    void link_ended(Link::End how);
+    void read_diagnostics();
+    void conclude();
+
+    std::string host_;
+    Superior superior_;
+    pid_t process_ = 0;
+    std::string fault_;       // until it is reported
+    std::string last_words_;  // the end of what ssh and the agent wrote to standard error
+
+    std::optional<Link> link_;
+    std::optional<Watch> diagnostics_;
+    Timer conclusion_{[this] { conclude(); }};
+};
+
+}  // namespace tern::mpiexec

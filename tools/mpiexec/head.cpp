@@ -1,0 +1,128 @@
+#include "mpiexec/head.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <cstring>
+
+namespace tern::mpiexec {
+namespace {
+
+constexpr int timeout_status = 124;  // as timeout(1) gives
+// After a signal or the time limit, even a stalled reader of our output keeps us no longer than this.
+constexpr Nanoseconds time_to_give_up = time_to_stop + 5 * second;
+
+bool same_file(int one, int other) {
+    struct stat first {};
+    struct stat second {};
+    return fstat(one, &first) == 0 && fstat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+// Reading a terminal from the background would suspend us.
+bool may_read_input() {
+    const pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return foreground < 0 || foreground == getpgrp();
+}
+
+}  // namespace
+
+Head::Head(Plan plan, Tagging tagging, std::optional<double> timeout_seconds)
+    : signals_(become_supervisor(), POLLIN, [this] { on_signal(); }),
+      output_(STDOUT_FILENO, tagging, [this](int error) { on_write_error(error); }),
+      rank_0_is_here_(plan.here.machine == 0),
+      agent_(std::move(plan), {[this](const Message& message) { handle(message); },
+                               [this] { return output_.congested() || error_console().congested(); }}) {
+    if (!same_file(STDOUT_FILENO, STDERR_FILENO))
+        separate_errors_.emplace(STDERR_FILENO, tagging, [this](int error) { on_write_error(error); });
+    if (!rank_0_is_here_)
+        input_.emplace(
+            Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)), POLLIN, [this] { forward_input(); },
+            [this] { return input_wanted_ && may_read_input(); });
+    if (timeout_seconds) {
+        timeout_.emplace([this, seconds = *timeout_seconds] {
+            end_job(timeout_status, fmt::format("mpiexec: the job reached its time limit of {} s", seconds));
+            patience_.expire_within(time_to_give_up);
+        });
+        timeout_->expire_within(static_cast<Nanoseconds>(*timeout_seconds * second));
+    }
+}
+
+int Head::run() {
+    const auto all_shown = [this] { return out_of_patience_ || (output_.idle() && error_console().idle()); };
+    agent_.start(rank_0_is_here_ ? std::optional(STDIN_FILENO) : std::nullopt);
+    run_until([this] { return agent_.finish_if_done() || out_of_patience_; });
+    input_.reset();
+    output_.finish("");
+    run_until(all_shown);
+    error_console().finish(last_message_);
+    run_until(all_shown);
+    return status_;
+}
+
+void Head::handle(const Message& message) {
+    switch (message.kind) {
+        case Message::Kind::output: output_.add(message); break;
+        case Message::Kind::error_output: error_console().add(message); break;
+        case Message::Kind::failure: end_job(message.number, message.text); break;
+        case Message::Kind::late_status:
+            if (!ending_ && status_ == 0) status_ = message.number;
+            break;
+        case Message::Kind::joined: some_rank_joined_ = true; break;
+        case Message::Kind::absent: absence_ = message; break;
+        case Message::Kind::put: store_[message.key] = message.text; break;
+        case Message::Kind::get:
+            agent_.obey({.kind = Message::Kind::value, .text = store_[message.key], .key = message.key});
+            break;
+        case Message::Kind::fence: agent_.obey({Message::Kind::fenced}); break;
+        case Message::Kind::input_taken: input_wanted_ = true; break;
+        default: break;
+    }
+    if (some_rank_joined_ && absence_) end_job(absence_->number, absence_->text);
+}
+
+void Head::end_job(int status, const std::string& message, int signal) {
+    if (std::exchange(ending_, true)) return;
+    status_ = status;
+    last_message_ = message;
+    agent_.obey({Message::Kind::stop, signal});
+}
+
+void Head::on_signal() {
+    const int signal = read_signal(signals_.descriptor());
+    switch (signal) {
+        case SIGCHLD: agent_.reap_children(); break;
+        case SIGUSR1:
+        case SIGUSR2: agent_.obey({Message::Kind::signal, signal}); break;
+        case SIGTSTP:
+            agent_.obey({Message::Kind::signal, SIGSTOP});
+            raise(SIGSTOP);
+            agent_.obey({Message::Kind::signal, SIGCONT});
+            break;
+        default:
+            if (ending_) agent_.obey({Message::Kind::stop, SIGKILL});
+            end_job(128 + signal, fmt::format("mpiexec: the job was ended by {}", describe_signal(signal)), signal);
+            patience_.expire_within(time_to_give_up);
+    }
+}
+
+// A reader that has had enough, like `head`, ends the job quietly, as it would end any other program.
+void Head::on_write_error(int error) {
+    if (error == EPIPE)
+        end_job(128 + SIGPIPE, "");
+    else
+        end_job(1, fmt::format("mpiexec: cannot write the job's output: {}", std::strerror(error)));
+}
+
+void Head::forward_input() {
+    Message message{Message::Kind::input};
+    if (!read_some(input_->descriptor(), message.text))
+        input_->close();
+    else if (message.text.empty())
+        return;
+    input_wanted_ = false;
+    agent_.obey(message);
+}
+
+}  // namespace tern::mpiexec

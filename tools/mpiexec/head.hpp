@@ -1,0 +1,48 @@
+// The top of a job's tree, in the mpiexec that the user started: it shows the output, keeps the key-value store,
+// and decides when the job ends and with which status. Only the first fault is reported.
+#pragma once
+
+#include <unordered_map>
+
+#include "mpiexec/agent.hpp"
+#include "mpiexec/console.hpp"
+
+namespace tern::mpiexec {
+
+class Head {
+public:
+    Head(Plan plan, Tagging tagging, std::optional<double> timeout_seconds);
+
+    // Runs the job and gives mpiexec's exit status.
+    int run();
+
+private:
+    void handle(const Message& message);
+    void end_job(int status, const std::string& message, int signal = SIGTERM);
+    void on_signal();
+    void on_write_error(int error);
+    void forward_input();
+    Console& error_console() { return separate_errors_ ? *separate_errors_ : output_; }
+
+    Watch signals_;
+    Console output_;
+    std::optional<Console> separate_errors_;  // none if both streams go to one file
+    bool rank_0_is_here_;
+    Agent agent_;
+
+    std::unordered_map<std::string, std::string> store_;
+    bool some_rank_joined_ = false;
+    std::optional<Message> absence_;
+
+    bool ending_ = false;
+    bool out_of_patience_ = false;
+    int status_ = 0;
+    std::string last_message_;
+
+    bool input_wanted_ = true;
+    std::optional<Watch> input_;
+    std::optional<Timer> timeout_;
+    Timer patience_{[this] { out_of_patience_ = true; }};
+};
+
+}  // namespace tern::mpiexec

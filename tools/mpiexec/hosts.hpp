@@ -1,0 +1,32 @@
+// Lists of hosts: from -host, from host files in the formats of Hydra and Open MPI, and from Slurm's variables.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tern::mpiexec {
+
+// The most ranks in a job, and so the most hosts in a list.
+inline constexpr int most_ranks = 1 << 24;
+
+struct HostEntry {
+    std::string name;  // perhaps "user@host"
+    int slots = 0;     // 0 if not given
+};
+
+using HostList = std::vector<HostEntry>;
+
+// "a,b:4,node[01-16]:2"
+HostList parse_host_list(std::string_view text);
+
+// Each line holds such a list, perhaps followed by "slots=N" and other attributes.
+HostList read_host_file(const std::string& path);
+
+// Empty outside an allocation.
+HostList slurm_allocation();
+
+// Looks up no name.
+bool is_this_host(const std::string& name);
+
+}  // namespace tern::mpiexec

@@ -1,0 +1,59 @@
+// The connection between an agent and its superior: messages over a pair of byte streams, such as those of ssh.
+//
+// Each side first sends a greeting, so that whatever a login script prints before it is skipped. Heartbeats come
+// from the event loop and not from the ranks, so silence means a dead host or a cut link, never a busy rank.
+#pragma once
+
+#include "mpiexec/event_loop.hpp"
+#include "mpiexec/message.hpp"
+
+namespace tern::mpiexec {
+
+// An agent gives up first, so that its ranks are gone by the time that mpiexec reports the fault.
+inline constexpr int agent_patience_seconds = 15;
+inline constexpr int superior_patience_seconds = 20;
+
+class Link {
+public:
+    enum class End { closed, silent };
+
+    struct Handlers {
+        Recipient receive;
+        std::function<void(End)> ended;
+        std::function<bool()> paused = [] { return false; };  // while this holds nothing is read
+    };
+
+    Link(Descriptor incoming, Descriptor outgoing, int patience_seconds, Handlers handlers);
+
+    void send(const Message& message);
+    void close();
+
+    bool is_open() const { return incoming_.is_open(); }
+    bool greeted() const { return greeted_; }
+    bool congested() const;
+    bool idle() const { return unsent_.empty(); }
+
+    int patience_seconds() const { return patience_seconds_; }
+    void set_patience(int seconds) { patience_seconds_ = seconds; }
+    // The other side is about to be suspended: wait for its next message however long that takes.
+    void expect_silence() { silent_seconds_.reset(); }
+
+private:
+    void read_in();
+    void write_out();
+    void beat();
+    void end(End how);
+
+    Handlers handlers_;
+    int patience_seconds_;
+    std::optional<int> silent_seconds_ = 0;  // counted in beats, so that our own suspension does not count
+    bool greeted_ = false;
+    std::string received_;
+    std::string unsent_;
+
+    Watch incoming_;
+    Watch outgoing_;
+    Timer heartbeat_{[this] { beat(); }};
+};
+
+}  // namespace tern::mpiexec

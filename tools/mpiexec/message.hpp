@@ -1,0 +1,52 @@
+// What the head of a job, the agents below it and their ranks tell each other.
+#pragma once
+
+#include <functional>
+#include <string>
+
+namespace tern::mpiexec {
+
+struct Message {
+    enum class Kind {
+        // Towards the head.
+        output,        // `text` from rank `number`'s standard output; empty at its end
+        error_output,  // the same for standard error
+        failure,       // the job must end with status `number` and the message `text`
+        late_status,   // a rank exited with status `number` after MPI_Finalize
+        joined,        // some rank has initialised MPI
+        absent,        // a rank has exited without doing so; `text` is the message if that proves to be a fault
+        put,           // `key` has the value `text`
+        get,           // asks for the value of `key`
+        fence,         // the sender and all below it have reached the barrier
+        input_taken,   // rank 0 has read the last `input`
+        finished,      // an agent's last message
+
+        // Towards the ranks.
+        plan,    // the first message to an agent
+        value,   // answers `get` with `key` and `text`, which is empty if there is no value
+        fenced,  // all ranks have reached the barrier
+        input,   // `text` for rank 0's standard input; empty at its end
+        signal,  // pass signal `number` on
+        stop,    // end the ranks, beginning with signal `number`
+
+        heartbeat,
+    };
+
+    Kind kind = Kind::heartbeat;
+    int number = 0;
+    std::string text;
+    std::string key;
+
+    void serialise(auto& archive) { archive(kind, number, text, key); }
+};
+
+using Recipient = std::function<void(const Message&)>;
+
+// The way towards the head.
+struct Superior {
+    Recipient tell;
+    // While this holds, output is left in the ranks' pipes.
+    std::function<bool()> congested;
+};
+
+}  // namespace tern::mpiexec

@@ -1,0 +1,155 @@
+#include "mpiexec/node.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/error.hpp"
+#include "launch/text.hpp"
+#include "mpiexec/binding.hpp"
+#include "mpiexec/redirection.hpp"
+
+namespace tern::mpiexec {
+namespace {
+
+// Wrapper scripts read these, under the names that Hydra, Open MPI and MVAPICH give them.
+void add_rank_variables(Words& variables, int rank, int size, int local_rank, int local_size) {
+    const auto add = [&](int value, std::initializer_list<const char*> names) {
+        for (const char* name : names) variables.push_back(fmt::format("{}={}", name, value));
+    };
+    add(rank, {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK"});
+    add(size, {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE"});
+    add(local_rank,
+        {"MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK", "MV2_COMM_WORLD_LOCAL_RANK"});
+    add(local_size, {"MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE"});
+}
+
+// A bare name is looked for in the search path and PATH. Any relative name may then lie in the working directory
+// or in the one that mpiexec was started in.
+std::string locate(const Program& program, const std::string& path_variable, const std::string& launch_directory) {
+    const std::string& name = program.command[0];
+    if (name.starts_with('/')) return name;
+    const bool bare = name.find('/') == name.npos;
+    const std::string path = bare ? program.search_path + ':' + path_variable : "";
+    std::vector<std::string_view> directories = launch::split(path, ":");
+    directories.insert(directories.end(), {program.directory, launch_directory});
+
+    int reason = ENOENT;
+    for (const std::string_view directory : directories) {
+        std::string file = fmt::format("{}/{}", directory, name);
+        if (!file.starts_with('/')) file = fmt::format("{}/{}", program.directory, file);
+        struct stat status {};
+        if (stat(file.c_str(), &status) != 0) continue;
+        if (S_ISREG(status.st_mode) && access(file.c_str(), X_OK) == 0) return file;
+        reason = EACCES;
+    }
+    errno = reason;
+    fail_with_errno(ErrorClass::spawn, "cannot start " + name);
+}
+
+}  // namespace
+
+Node::Node(const Plan& plan)
+    : plan_(plan),
+      placement_(launch::Placement::parse(plan.mapping, plan.size).value()),
+      size_(placement_.ranks_on(plan.here.machine)),
+      memory_(launch::create_node_memory()) {
+    const int sharing_the_cores = plan.launcher.kind == Launcher::Kind::fork ? plan.size : size_;
+    crowded_ = sharing_the_cores > launch::usable_cores(launch::CpuSet::of_this_thread());
+
+    launch::Listener listener = launch::listen_locally("tern-mpiexec-");
+    socket_name_ = listener.name;
+    listener_.emplace(std::move(listener.socket), POLLIN, [this] { accept(); });
+}
+
+void Node::check_file_limit() const {
+    constexpr rlim_t files_per_rank = 3;  // two pipes and a socket
+    constexpr rlim_t other_files = 32;
+    const rlim_t needed = files_per_rank * size_ + other_files;
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (needed > limit.rlim_cur)
+        fail(ErrorClass::other, "{} ranks need {} open files, but the hard limit (ulimit -Hn) is {}", size_, needed,
+             limit.rlim_cur);
+}
+
+Command Node::command_for(const Program& program, Environment environment) const {
+    if (access(program.directory.c_str(), X_OK) != 0)
+        fail_with_errno(ErrorClass::spawn, "cannot enter the directory " + program.directory);
+    environment.assign(plan_.variables);
+    environment.assign(program.variables);
+    // What an enclosing launcher said about its job does not hold for ours.
+    environment.remove_starting_with({"PMI_", "PMIX_", "OMPI_COMM_WORLD_", "MV2_COMM_WORLD_", "MPI_LOCAL"});
+    environment.set(launch::mpiexec_socket_variable, socket_name_);
+    if (program.directory != plan_.launch_directory || !plan_.here.name.empty())
+        environment.set("PWD", program.directory);
+
+    Command command{.file = locate(program, environment.get("PATH"), plan_.launch_directory),
+                    .arguments = program.command,
+                    .directory = program.directory};
+    redirect_to_tern(command, environment);
+    command.environment = environment.assignments();
+    return command;
+}
+
+void Node::start(const Environment& inherited, int input, const Wiring& wiring) {
+    check_file_limit();
+    const std::vector<Share> shares = share_processors(plan_.binding, size_);
+    const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+
+    Command common;
+    for (int index = 0, app_number = -1; index < size_; ++index) {
+        const int number = placement_.rank_at({plan_.here.machine, index});
+        if (std::exchange(app_number, plan_.app_number_of(number)) != plan_.app_number_of(number))
+            common = command_for(plan_.programs[app_number], inherited);
+
+        Command command = common;
+        add_rank_variables(command.environment, number, plan_.size, index, size_);
+        command.streams[STDIN_FILENO] = number == 0 ? input : nothing.get();
+        if (!shares.empty()) command.processors = &shares[index].processors;
+
+        const std::string name = fmt::format("rank {}{}", number, plan_.whereabouts());
+        const Superior superior = wiring(index);
+        if (plan_.binding.report) {
+            const std::string where = shares.empty() ? "not bound" : "bound to processors " + shares[index].text;
+            superior.tell({Message::Kind::error_output, number, fmt::format("mpiexec: {} is {}\n", name, where)});
+        }
+        ranks_.emplace_back(number, name, superior).start(std::move(command), plan_);
+    }
+}
+
+void Node::accept() {
+    strangers_.remove_if([](const Stranger& stranger) { return !stranger.socket->is_open(); });
+    std::optional<launch::Caller> caller = launch::accept_caller(listener_->descriptor());
+    if (!caller) return;
+    Stranger& stranger = strangers_.emplace_back();
+    stranger.process = caller->process;
+    stranger.socket.emplace(std::move(caller->socket), POLLIN, [this, &stranger] { hear(stranger); });
+    stranger.socket->serve_if_ready();
+}
+
+void Node::hear(Stranger& stranger) {
+    constexpr std::size_t longest_join = 256;
+    if (!read_some(stranger.socket->descriptor(), stranger.received) || stranger.received.size() > longest_join)
+        return stranger.socket->close();
+    const std::optional<launch::PmiLine> request = launch::PmiLine::take_from(stranger.received);
+    if (!request) return;
+
+    Descriptor socket = stranger.socket->release();
+    const int number = launch::to_number((*request)["rank"]).value_or(-1);
+    if ((*request)["cmd"] != "join" || number < 0 || number >= plan_.size) return;
+    const auto [machine, index] = placement_.seat_of(number);
+    if (machine != plan_.here.machine || index >= std::ssize(ranks_)) return;
+
+    if (ranks_[index].taken()) {
+        launch::send_all(socket.get(), "cmd=taken\n");
+        return;
+    }
+    const std::string key = launch::to_hex({reinterpret_cast<const char*>(&plan_.key), sizeof plan_.key});
+    const std::string welcome = fmt::format(
+        "cmd=joined version={} id={} key={} size={} appnum={} universe={} crowded={:d} mapping={}", TERN_VERSION,
+        plan_.id, key, plan_.size, plan_.app_number_of(number), plan_.universe_size, crowded_, plan_.mapping);
+    ranks_[index].admit({std::move(socket), stranger.process}, welcome, memory_.get());
+}
+
+}  // namespace tern::mpiexec

@@ -1,0 +1,138 @@
+#include "mpiexec/planner.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "launch/machine.hpp"
+#include "mpiexec/environment.hpp"
+
+namespace tern::mpiexec {
+namespace {
+
+long slots_in(const HostList& hosts, const Options& options) {
+    long slots = 0;
+    for (const HostEntry& host : hosts) slots += std::max(host.slots, 1);
+    return options.ranks_per_host > 0 ? options.ranks_per_host * std::ssize(hosts) : slots;
+}
+
+// With -ppn, a host counts once however often it is listed.
+HostList without_repeats(HostList hosts) {
+    std::set<std::string> seen;
+    std::erase_if(hosts, [&](const HostEntry& host) { return !seen.insert(host.name).second; });
+    return hosts;
+}
+
+class Placer {
+public:
+    Placer(const Options& options, Plan& plan) : options_(options), plan_(plan) {}
+
+    // Fills the slots in order, and begins again when they are full. Without slots, the hosts get equal blocks of
+    // ranks.
+    void place(long ranks, const HostList& hosts) {
+        const bool unsized = std::none_of(hosts.begin(), hosts.end(), std::mem_fn(&HostEntry::slots));
+        const long count = std::ssize(hosts);
+        for (long turn = 0, left = ranks; left > 0; ++turn) {
+            const HostEntry& host = hosts[turn % count];
+            long block = std::max(host.slots, 1);
+            if (unsized) block = ranks / count + (turn < ranks % count ? 1 : 0);
+            if (options_.ranks_per_host > 0) block = options_.ranks_per_host;
+            if (options_.round_robin) {
+                const long capacity = options_.ranks_per_host > 0 ? options_.ranks_per_host : block;
+                if (turn / count >= capacity && ranks <= slots_in(hosts, options_)) continue;
+                block = 1;
+            }
+            block = std::min(block, left);
+            machines_.insert(machines_.end(), block, machine_of(host.name));
+            left -= block;
+        }
+    }
+
+    launch::Placement placement() const { return launch::Placement::of(machines_); }
+
+private:
+    // Machines are numbered in the order of their first ranks.
+    int machine_of(const std::string& name) {
+        const bool here = name.empty() || (plan_.launcher.kind != Launcher::Kind::fork && is_this_host(name));
+        const auto [entry, is_new] = numbers_.try_emplace(here ? "" : name, numbers_.size());
+        if (is_new) (here ? plan_.here : plan_.below.emplace_back()) = {name, entry->second};
+        return entry->second;
+    }
+
+    const Options& options_;
+    Plan& plan_;
+    std::map<std::string, int> numbers_;
+    std::vector<int> machines_;  // by rank
+};
+
+std::string current_directory() {
+    char path[PATH_MAX];
+    if (!getcwd(path, sizeof path)) fail_with_errno(ErrorClass::other, "cannot tell the current directory");
+    return path;
+}
+
+// ssh passes no variables on, so they travel in the plan, but for those that describe this host or this login.
+Words variables_for_other_hosts() {
+    Environment environment = Environment::of_this_process();
+    environment.remove_starting_with(
+        {"SSH_", "XDG_SESSION_", "XDG_RUNTIME_DIR", "DBUS_", "HOSTNAME", "DISPLAY", "KRB5CCNAME"});
+    return environment.assignments();
+}
+
+// A section without hosts goes on in the list of the section before it.
+void place_ranks(const Options& options, const HostList& default_hosts, Plan& plan) {
+    Placer placer(options, plan);
+    HostList hosts = default_hosts;
+    long unplaced = 0;
+    for (const Section& section : options.sections) {
+        if (!section.hosts.empty()) {
+            placer.place(std::exchange(unplaced, 0), hosts);
+            hosts = section.hosts;
+        }
+        if (options.ranks_per_host > 0) hosts = without_repeats(hosts);
+        if (section.program.ranks == 0 && options.needs_rank_count)
+            fail(ErrorClass::arg, "--map-by ppr counts ranks only by the node; give their number with -n");
+
+        const long ranks = section.program.ranks > 0 ? section.program.ranks : slots_in(hosts, options);
+        if (plan.size + ranks > most_ranks) fail(ErrorClass::arg, "a job may have at most {} ranks", most_ranks);
+        plan.programs.emplace_back(section.program).ranks = static_cast<int>(ranks);
+        plan.size += static_cast<int>(ranks);
+        unplaced += ranks;
+    }
+    placer.place(unplaced, hosts);
+    plan.mapping = placer.placement().to_string();
+
+    const long slots = hosts[0].name.empty() ? launch::CpuSet::of_this_thread().count() : slots_in(hosts, options);
+    plan.universe_size = options.universe_size > 0 ? options.universe_size
+                                                   : static_cast<int>(std::clamp<long>(slots, plan.size, most_ranks));
+}
+
+}  // namespace
+
+Plan make_plan(const Options& options) {
+    Plan plan{.id = launch::random_value<std::uint32_t>(),
+              .key = launch::random_value<launch::JobKey>(),
+              .launch_directory = current_directory(),
+              .binding = options.binding,
+              .launcher = options.launcher,
+              .output_to_terminal = isatty(STDOUT_FILENO) != 0};
+
+    const HostList allocation = slurm_allocation();
+    if (!allocation.empty() && !options.launcher_chosen) plan.launcher.kind = Launcher::Kind::slurm;
+    if (plan.launcher.kind == Launcher::Kind::slurm) plan.launcher.fan_out = most_ranks;      // steps do not nest
+    if (plan.launcher.kind == Launcher::Kind::fork) plan.binding.unit = Binding::Unit::none;  // the hosts share cores
+    place_ranks(options, allocation.empty() ? HostList(1) : allocation, plan);
+
+    for (Program& program : plan.programs) {
+        if (!program.directory.starts_with('/'))
+            program.directory = plan.launch_directory + (program.directory.empty() ? "" : '/' + program.directory);
+    }
+    if (!plan.below.empty() && plan.launcher.kind == Launcher::Kind::ssh) plan.variables = variables_for_other_hosts();
+    plan.variables.insert(plan.variables.end(), options.variables.begin(), options.variables.end());
+    plan.shares_output = plan.size == 1 && plan.below.empty() && options.tagging == Tagging::none;
+    return plan;
+}
+
+}  // namespace tern::mpiexec

@@ -1,0 +1,53 @@
+// Starting processes, and making sure that none outlives mpiexec.
+#pragma once
+
+#include <array>
+
+#include "launch/machine.hpp"
+#include "mpiexec/plan.hpp"
+
+namespace tern::mpiexec {
+
+// Makes this process fit to supervise others: it adopts orphans and may open as many files as the hard limit allows.
+// From here on signals arrive only through the descriptor that is returned. Children get the original settings back.
+Descriptor become_supervisor();
+int read_signal(int source);
+
+struct Command {
+    std::string file;  // looked up in this process's PATH if it has no slash
+    Words arguments;
+    Words environment;
+    std::string directory;                       // empty: this process's
+    std::array<int, 3> streams{0, 1, 2};         // its standard input, output and error
+    const launch::CpuSet* processors = nullptr;  // null: unbound
+    bool detached = false;  // out of the terminal's reach; other children are killed when this process dies
+};
+
+// Throws if the command cannot be executed.
+pid_t start_process(const Command& command);
+
+struct Pipe {
+    Descriptor read_end;
+    Descriptor write_end;
+};
+
+Pipe open_pipe();
+
+// Appends what one read gives. Says whether the source is still open.
+bool read_some(int source, std::string& bytes);
+
+// The children and adopted orphans of this process, but for those that it had before become_supervisor().
+std::vector<pid_t> descendants();
+
+// Returns when they and all of their own descendants are gone.
+void kill_descendants();
+
+// "SIGSEGV (Segmentation fault)"
+std::string describe_signal(int signal);
+
+// The status that a shell gives for a wait status: the exit status, or 128 and the signal.
+int shell_status(int wait_status);
+
+std::string own_executable();
+
+}  // namespace tern::mpiexec

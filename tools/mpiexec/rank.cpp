@@ -1,0 +1,168 @@
+#include "mpiexec/rank.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <termios.h>
+
+#include <csignal>
+
+#include "base/error.hpp"
+#include "launch/text.hpp"
+
+namespace tern::mpiexec {
+namespace {
+
+using Kind = Message::Kind;
+
+// A member's end shows first as a closed connection. Its wrapper gets this long to exit and so tell us the status.
+constexpr Nanoseconds wait_for_wrapper = 500 * millisecond;
+constexpr std::size_t longest_request = 1 << 20;
+constexpr int most_ranks_on_terminals = 256;  // pseudo-terminals are few, and shared by the whole machine
+
+// A pipe that looks like a terminal, so that programs in any language flush each line.
+Pipe open_terminal() {
+    Descriptor master(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+    if (!master || unlockpt(master.get()) != 0) return open_pipe();
+    Descriptor slave(ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
+    termios modes{};
+    if (tcgetattr(slave.get(), &modes) != 0) return open_pipe();
+    modes.c_oflag &= ~OPOST;
+    tcsetattr(slave.get(), TCSANOW, &modes);
+    return {std::move(master), std::move(slave)};
+}
+
+}  // namespace
+
+Rank::Rank(int number, std::string name, Superior superior)
+    : number_(number), name_(std::move(name)), superior_(std::move(superior)) {}
+
+void Rank::start(Command command, const Plan& plan) {
+    Descriptor output;
+    Descriptor error_output;
+    if (!plan.shares_output) {
+        const bool terminal = plan.output_to_terminal && number_ < most_ranks_on_terminals;
+        output = capture(output_, Kind::output, terminal ? open_terminal() : open_pipe());
+        error_output = capture(error_output_, Kind::error_output, open_pipe());
+        command.streams[STDOUT_FILENO] = output.get();
+        command.streams[STDERR_FILENO] = error_output.get();
+    }
+    process_ = start_process(command);
+}
+
+// Forwards what comes through the pipe, and returns the end to write to.
+Descriptor Rank::capture(std::optional<Watch>& watch, Kind kind, Pipe pipe) {
+    const auto forward = [this, &watch, kind] {
+        Message message{kind, number_};
+        if (!read_some(watch->descriptor(), message.text)) watch->close();
+        superior_.tell(message);
+    };
+    watch.emplace(std::move(pipe.read_end), POLLIN, forward, [this] { return !superior_.congested(); });
+    return std::move(pipe.write_end);
+}
+
+void Rank::drain_output() {
+    constexpr int most_reads = 64;  // in case a process that we could not kill goes on writing
+    for (std::optional<Watch>* watch : {&output_, &error_output_}) {
+        if (!*watch) continue;
+        for (int reads = 0; reads < most_reads && (*watch)->serve_if_ready(); ++reads) {
+        }
+        (*watch)->close();
+    }
+}
+
+void Rank::admit(launch::Caller caller, const std::string& welcome, int node_memory) {
+    member_ = caller.process;
+    connection_.emplace(std::move(caller.socket), POLLIN, [this] { read_requests(); });
+    if (member_ == process_) {
+        reply(welcome, std::array{node_memory});
+    } else {
+        // The kernel kills only our own children when we die.
+        Pipe lifeline = open_pipe();
+        lifeline_ = std::move(lifeline.write_end);
+        reply(welcome, std::array{node_memory, lifeline.read_end.get()});
+    }
+    superior_.tell({Kind::joined});
+}
+
+void Rank::read_requests() {
+    if (!read_some(connection_->descriptor(), received_) || received_.size() > longest_request) {
+        connection_->close();
+        if (active_) vanished_.expire_within(wait_for_wrapper);
+    }
+    while (const std::optional<launch::PmiLine> request = launch::PmiLine::take_from(received_)) serve(*request);
+}
+
+void Rank::serve(const launch::PmiLine& request) {
+    const std::string_view command = request["cmd"];
+    if (command == "active") {
+        active_ = request["now"] == "1";
+    } else if (command == "put") {
+        superior_.tell({.kind = Kind::put, .text = std::string(request["value"]), .key = std::string(request["key"])});
+        reply("cmd=put_result rc=0");
+    } else if (command == "get") {
+        superior_.tell({.kind = Kind::get, .key = std::string(request["key"])});
+    } else if (command == "barrier_in") {
+        superior_.tell({Kind::fence});
+    } else if (command == "abort") {
+        superior_.tell({Kind::failure, request.number("exitcode"), launch::from_hex(request["message"])});
+    } else {
+        fail_job(1, fmt::format("sent the unknown request \"{:.80}\"", request.text()));
+    }
+}
+
+void Rank::answer(const Message& message) {
+    if (message.kind == Kind::fenced)
+        reply("cmd=barrier_out");
+    else
+        reply(message.text.empty() ? "cmd=get_result rc=-1" : "cmd=get_result rc=0 value=" + message.text);
+}
+
+// If the member has gone, its end is judged in due course.
+void Rank::reply(const std::string& line, std::span<const int> descriptors) const {
+    if (connected()) launch::send_all(connection_->descriptor(), line + '\n', descriptors);
+}
+
+void Rank::signal(int number, bool wrapper_too) const {
+    const bool wrapped = connected() && member_ != process_ && member_ != 0;
+    if (wrapped) kill(member_, number);
+    if (process_ != 0 && (wrapper_too || !wrapped)) kill(process_, number);
+}
+
+void Rank::child_exited(pid_t child, int wait_status) {
+    if (child != process_) return;
+    process_ = 0;
+    while (connected() && connection_->serve_if_ready()) {
+    }
+    if (member_ == child) connection_->close();  // a process that it forked may hold the other end
+    judge(wait_status);
+}
+
+void Rank::judge(int wait_status) {
+    const int status = shell_status(wait_status);
+    if (WIFSIGNALED(wait_status)) {
+        const int signal = WTERMSIG(wait_status);
+        return fail_job(status, fmt::format("was killed by {}{}", describe_signal(signal),
+                                            signal == SIGKILL ? ", perhaps for lack of memory" : ""));
+    }
+
+    std::string exit = fmt::format("exited with status {}", status);
+    if (status > 128 && status < 128 + SIGRTMIN)
+        exit += fmt::format(", a shell's report of {},", describe_signal(status - 128));
+    if (!taken() && status == 0)
+        superior_.tell({Kind::absent, 1,
+                        fmt::format("mpiexec: {} exited without calling MPI_Init, which other ranks did", name_)});
+    else if (!taken())
+        fail_job(status, exit + " before any call of MPI_Init");
+    else if (active_ && (status != 0 || !connected()))
+        fail_job(std::max(status, 1), exit + " without calling MPI_Finalize");
+    else if (status != 0)
+        superior_.tell({Kind::late_status, status});
+}
+
+void Rank::fail_job(int status, const std::string& what) {
+    active_ = false;
+    superior_.tell({Kind::failure, status, fmt::format("mpiexec: {} {}", name_, what)});
+}
+
+}  // namespace tern::mpiexec

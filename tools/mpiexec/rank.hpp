@@ -1,0 +1,63 @@
+// One rank on this machine: its process, its output, its PMI connection, and the verdict when it ends.
+//
+// The process that we start may be a wrapper. The first one that joins under its rank number is the member.
+#pragma once
+
+#include <optional>
+
+#include "launch/local_socket.hpp"
+#include "launch/pmi_line.hpp"
+#include "mpiexec/event_loop.hpp"
+#include "mpiexec/message.hpp"
+#include "mpiexec/process.hpp"
+
+namespace tern::mpiexec {
+
+class Rank {
+public:
+    // `name` stands for it in messages, as in "rank 3 on host".
+    Rank(int number, std::string name, Superior superior);
+
+    // Takes over the command's output unless the plan shares ours.
+    void start(Command command, const Plan& plan);
+
+    bool taken() const { return connection_.has_value(); }
+    // Makes the caller the member, and sends it the line `welcome` with the node's memory.
+    void admit(launch::Caller caller, const std::string& welcome, int node_memory);
+
+    // A `value` or `fenced` message, which the member waits for.
+    void answer(const Message& message);
+    // With `wrapper_too`, for ending the rank; without, only the process that is the rank gets it.
+    void signal(int number, bool wrapper_too) const;
+    void child_exited(pid_t child, int wait_status);
+
+    bool running() const { return process_ != 0 || connected() || active_; }
+    // Forwards what is left in its pipes, and closes them.
+    void drain_output();
+
+private:
+    bool connected() const { return connection_ && connection_->is_open(); }
+    Descriptor capture(std::optional<Watch>& watch, Message::Kind kind, Pipe pipe);
+    void read_requests();
+    void serve(const launch::PmiLine& request);
+    void reply(const std::string& line, std::span<const int> descriptors = {}) const;
+    void judge(int wait_status);
+    void fail_job(int status, const std::string& what);
+
+    int number_;
+    std::string name_;
+    Superior superior_;
+
+    pid_t process_ = 0;  // 0 once it has ended
+    pid_t member_ = 0;
+    bool active_ = false;
+    std::string received_;
+    Descriptor lifeline_;
+
+    std::optional<Watch> output_;
+    std::optional<Watch> error_output_;
+    std::optional<Watch> connection_;
+    Timer vanished_{[this] { fail_job(1, "ended without calling MPI_Finalize"); }};
+};
+
+}  // namespace tern::mpiexec

@@ -41,6 +41,10 @@ bool progress() {
     return moved;
 }
 
+void catch_up() {
+    for (int round = 0; round < most_rounds_per_poll && progress();) ++round;
+}
+
 bool poll_until(bool (*done)(const void*), const void* argument) {
     for (int round = 0; round < most_rounds_per_poll && progress(); ++round) {
         fruitless_polls = 0;

@@ -16,6 +16,9 @@ void stop_engine();
 // Moves a few packets and resumes the tasks that are ready. Tells whether anything happened.
 bool progress();
 
+// Makes progress while there is any to make, up to a bound.
+void catch_up();
+
 // Progress for a call that must not block. It works until `done(argument)` or until there is nothing to do; a
 // program that keeps calling in vain gives up its core to those who need it.
 bool poll_until(bool (*done)(const void*), const void* argument);

@@ -35,6 +35,12 @@ void send_buffered(const Buffer& buffer, int destination, int tag, Context& cont
     return *pending;
 }
 
+[[gnu::always_inline]] inline Request& post_user_receive(const Buffer& buffer, int source, int tag, Context& context) {
+    if (source == proc_null) [[unlikely]]
+        return Request::from_proc_null();
+    return post_receive(buffer, source, {Channel::user, tag}, context);
+}
+
 [[gnu::always_inline]] inline Request& irecv(const Buffer& buffer, int source, int tag, Context& context) {
     if (source == proc_null) [[unlikely]]
         return Request::from_proc_null();

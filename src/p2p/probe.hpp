@@ -22,7 +22,6 @@ public:
     MatchedMessage(Message& message, Context& context) : message_(&message), context_(context) {}
 
     Status status() const { return message_ ? message_->status() : proc_null_status; }
-    ErrorTarget* error_target() const { return context_.get(); }
 
     // Only once.
     Request& receive(const Buffer& buffer);

@@ -39,16 +39,14 @@ SendBuffer::Attachment SendBuffer::detach() {
 }
 
 void SendBuffer::flush() {
-    if (entries_.empty()) return;
-    Request& request = Request::create(Phase::running);
-    new Entry(*this, &request);
-    finish(request);
+    if (!entries_.empty()) finish(start_flush());
 }
 
-Request& SendBuffer::start_flush(ErrorTarget& target) {
-    if (entries_.empty()) return Request::sent();
-    Request& request = Request::create_for(target, Phase::running);
+Request& SendBuffer::start_flush() {
+    Request& request = Request::create(Phase::running);
+    request.status = {};
     new Entry(*this, &request);
+    complete_flushes();
     return request;
 }
 

@@ -10,7 +10,6 @@
 
 namespace tern {
 
-class ErrorTarget;
 struct Request;
 
 class SendBuffer : public Object {
@@ -29,7 +28,7 @@ public:
 
     // These wait for the messages that are buffered now.
     void flush();
-    Request& start_flush(ErrorTarget& target);
+    Request& start_flush();
 
     void check_room(Count bytes) const;
 

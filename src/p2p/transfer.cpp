@@ -20,7 +20,9 @@ constinit Drain drain;
 
 void throw_and_destroy(Request& request) {
     const Error error = *request.error;
+    const Ref<ErrorTarget> target = request.target;
     request.destroy();
+    if (target) target->raise(error);
     throw Error(error);
 }
 

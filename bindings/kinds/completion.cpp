@@ -1,0 +1,199 @@
+#include "kinds/completion.hpp"
+
+namespace tern::binding {
+namespace {
+
+bool is_active(const Request* request) { return request && request->active(); }
+bool is_complete(const Request* request) { return request && request->phase == Phase::complete; }
+
+Request& required_request(const Requests& requests, Count index) {
+    Request* request = requests[index];
+    if (!request) fail(ErrorClass::request, "the request is MPI_REQUEST_NULL");
+    return *request;
+}
+
+// Runs an operation's hook, whose failure becomes the request's.
+void run_hook(Request& request, void (Operation::*hook)(Request&)) {
+    try {
+        if (request.operation) (*request.operation.*hook)(request);
+    } catch (const Error& error) {
+        request.set_error(error);
+    }
+}
+
+// Concludes several requests. The statuses get error fields only if one of the requests fails.
+class Conclusion {
+public:
+    Conclusion(const Requests& requests, const Statuses& statuses, Retire retire)
+        : requests_(requests), statuses_(statuses), retire_(retire) {}
+
+    bool failed() const { return failure_.has_value(); }
+
+    // Places must come in rising order.
+    void add(Count index, Count place) {
+        const Request* request = requests_[index];
+        const Ref<ErrorTarget> target = request ? request->target : nullptr;
+        try {
+            is_active(request) ? statuses_.set_error(place, ErrorClass::pending) : conclude(index, place);
+        } catch (const Error& error) {
+            statuses_.set_error(place, error.error_class());
+            if (failed()) return;
+            failure_.emplace(ErrorClass::in_status, fmt::format("request {}: {}", index, error.what()));
+            target_ = target;
+            while (place > 0) statuses_.set_error(--place, ErrorClass::success);
+        }
+    }
+
+    void throw_failure() const {
+        if (!failure_) return;
+        if (target_) target_->raise(*failure_);
+        throw Error(*failure_);
+    }
+
+private:
+    void conclude(Count index, Count place) {
+        conclude_any_kind(requests_, index, statuses_, place, retire_);
+        if (failed()) statuses_.set_error(place, ErrorClass::success);
+    }
+
+    const Requests& requests_;
+    const Statuses& statuses_;
+    Retire retire_;
+    std::optional<Error> failure_;
+    Ref<ErrorTarget> target_;
+};
+
+// The index of the first complete request. Otherwise -1 if some are active, or else `undefined`.
+int first_complete(const Requests& requests) {
+    int result = undefined;
+    for (int index = 0; index < requests.size(); ++index) {
+        const Request* request = requests[index];
+        if (is_complete(request)) return index;
+        if (is_active(request)) result = -1;
+    }
+    return result;
+}
+
+int await_first_complete(const Requests& requests, Blocking blocking) {
+    int index = -1;
+    const auto found = [&] { return (index = first_complete(requests)) != -1; };
+    blocking == Blocking::yes ? wait_until(found) : void(poll_until(found));
+    return index;
+}
+
+// After a failure nothing more is waited for, since the other requests may depend on the one that failed.
+[[gnu::noinline]] void wait_for_rest(const Requests& requests, const Statuses& statuses, Count first) {
+    Conclusion conclusion(requests, statuses, Retire::yes);
+    for (Count index = first; index < requests.size(); ++index) {
+        const auto done = [request = requests[index]] { return !is_active(request); };
+        conclusion.failed() ? void(poll_until(done)) : wait_until(done);
+        conclusion.add(index, index);
+    }
+    conclusion.throw_failure();
+}
+
+}  // namespace
+
+void conclude_any_kind(const Requests& requests, Count index, const Statuses& statuses, Count place, Retire retire) {
+    Request* request = requests[index];
+    if (!is_complete(request)) {
+        statuses.set(place, {});
+        return statuses.set_error(place, ErrorClass::success);
+    }
+    run_hook(*request, &Operation::report);
+    statuses.set(place, request->status);
+    if (retire == Retire::no) {
+        if (request->error) request->raise(*request->error);
+        return;
+    }
+
+    if (!request->persistent) run_hook(*request, &Operation::dismiss);
+    const std::unique_ptr<Error> error = std::move(request->error);
+    const Ref<ErrorTarget> target = request->target;
+    if (request->persistent) {
+        request->phase = Phase::inactive;
+    } else {
+        requests.clear(index);
+        request->detach();
+    }
+    if (error && target) target->raise(*error);
+    if (error) throw Error(*error);
+}
+
+bool test_one(const Requests& requests, const Statuses& status, Retire retire) {
+    Request* request = requests[0];
+    if (!poll_until([request] { return !is_active(request); })) return false;
+    if (retire == Retire::no || !retire_plain(request, requests, 0, status))
+        conclude_any_kind(requests, 0, status, 0, retire);
+    return true;
+}
+
+void wait_all(const Requests& requests, const Statuses& statuses) {
+    for (Count index = 0; index < requests.size(); ++index) {
+        Request* request = requests[index];
+        if (request) wait_for(*request);
+        if (!retire_plain(request, requests, index, statuses)) return wait_for_rest(requests, statuses, index);
+    }
+}
+
+bool test_all(const Requests& requests, const Statuses& statuses, Retire retire) {
+    Count finished = 0;
+    const auto all_finished = [&] {
+        while (finished < requests.size() && !is_active(requests[finished])) ++finished;
+        return finished == requests.size();
+    };
+    if (!poll_until(all_finished)) return false;
+    Conclusion conclusion(requests, statuses, retire);
+    for (Count index = 0; index < requests.size(); ++index) conclusion.add(index, index);
+    conclusion.throw_failure();
+    return true;
+}
+
+bool complete_any(const Requests& requests, int& index, const Statuses& status, Blocking blocking, Retire retire) {
+    const int found = await_first_complete(requests, blocking);
+    index = found >= 0 ? found : MPI_UNDEFINED;
+    if (found >= 0) conclude_any_kind(requests, found, status, 0, retire);
+    if (found == undefined) status.set(0, {});
+    return found != -1;
+}
+
+void complete_some(const Requests& requests, int* count, int* indices, const Statuses& statuses, Blocking blocking,
+                   Retire retire) {
+    required(count, "outcount");
+    required_array(indices, requests.size(), "array_of_indices");
+    catch_up();  // each call looks at every request, so it should find many
+    const int first = await_first_complete(requests, blocking);
+    *count = first == undefined ? MPI_UNDEFINED : 0;
+    if (first < 0) return;
+    Conclusion conclusion(requests, statuses, retire);
+    for (int index = first; index < requests.size(); ++index) {
+        if (!is_complete(requests[index])) continue;
+        indices[*count] = index;
+        conclusion.add(index, (*count)++);
+    }
+    conclusion.throw_failure();
+}
+
+Request& receive_matched(const Buffer& buffer, MPI_Message* handle) {
+    MatchedMessage& message = object<MatchedMessage>(*required(handle, "message"), "message");
+    Request& request = message.receive(buffer);
+    if (!message.predefined()) message.close_handle();
+    *handle = MPI_MESSAGE_NULL;
+    return request;
+}
+
+void start_all(const Requests& requests) {
+    for (Count index = 0; index < requests.size(); ++index) start(required_request(requests, index));
+}
+
+void free_request(const Requests& requests) {
+    Request& request = required_request(requests, 0);
+    request.error.reset();
+    run_hook(request, &Operation::dismiss);
+    const std::unique_ptr<Error> error = std::move(request.error);
+    requests.clear(0);
+    request.detach();
+    if (error) throw Error(*error);
+}
+
+}  // namespace tern::binding

@@ -1,0 +1,80 @@
+// Waiting for and testing a program's requests, and handing it their statuses and errors.
+#pragma once
+
+#include "kinds/request.hpp"
+#include "kinds/status.hpp"
+#include "p2p/point_to_point.hpp"
+#include "p2p/probe.hpp"
+
+namespace tern::binding {
+
+// MPI_Wait and MPI_Test retire a complete request: it is freed, or becomes inactive. MPI_Request_get_status does not.
+enum class Retire : bool { no, yes };
+
+// For any request that is not active, or none. Stores the status in `place`, and then throws the request's error.
+void conclude_any_kind(const Requests& requests, Count index, const Statuses& statuses, Count place, Retire retire);
+
+// Retires a request, and returns true, if it is the common kind that needs no more than that.
+[[gnu::always_inline]] inline bool retire_plain(Request* request, const Requests& requests, Count index,
+                                                const Statuses& statuses) {
+    if (!request || request->has_extras) [[unlikely]]
+        return false;
+    statuses.set(index, request->status);
+    requests.clear(index);
+    if (!request->predefined()) request->destroy();
+    return true;
+}
+
+[[gnu::always_inline]] inline void wait_one(const Requests& requests, const Statuses& status) {
+    Request* request = requests[0];
+    if (request) wait_for(*request);
+    if (!retire_plain(request, requests, 0, status)) conclude_any_kind(requests, 0, status, 0, Retire::yes);
+}
+
+// For the request of a blocking receive.
+[[gnu::always_inline]] inline void finish_receive(Request& request, const Statuses& status) {
+    wait_for(request);
+    status.set(0, request.status);
+    if (request.error) [[unlikely]]
+        throw_and_destroy(request);
+    if (!request.predefined()) request.destroy();
+}
+
+bool test_one(const Requests& requests, const Statuses& status, Retire retire);
+
+void wait_all(const Requests& requests, const Statuses& statuses);
+bool test_all(const Requests& requests, const Statuses& statuses, Retire retire);
+
+// Tells whether the call succeeded: a request was complete, or none was active and `index` is undefined.
+bool complete_any(const Requests& requests, int& index, const Statuses& status, Blocking blocking, Retire retire);
+
+// The count is written through, since it must be valid when MPI_ERR_IN_STATUS is thrown.
+void complete_some(const Requests& requests, int* count, int* indices, const Statuses& statuses, Blocking blocking,
+                   Retire retire);
+
+void start_all(const Requests& requests);
+void free_request(const Requests& requests);
+
+// A test can throw only when its requests are complete, so the flag is true meanwhile.
+template <class Test>
+void set_flag(int* flag, Test test) {
+    *required(flag, "flag") = 1;
+    *flag = test();
+}
+
+// Starts the receive of a matched message, and frees its handle.
+Request& receive_matched(const Buffer& buffer, MPI_Message* handle);
+
+inline void set_bytes(MPI_Status& status, Count bytes) { set_hidden_fields(status, bytes, cancelled_in(status)); }
+inline void set_cancelled(MPI_Status& status, bool flag) { set_hidden_fields(status, bytes_in(status), flag); }
+
+// These store the status of what a probe found, and tell whether it found anything.
+inline bool report_probe(const std::optional<Status>& found, const Statuses& status) {
+    if (found) status.set(0, *found);
+    return found.has_value();
+}
+inline bool report_probe(const Ref<MatchedMessage>& found, const Statuses& status) {
+    return found && report_probe(found->status(), status);
+}
+
+}  // namespace tern::binding

@@ -72,7 +72,7 @@ class Converter:
             return (f'read_array<{self.core}>({raw}, {parameter.length}, "{parameter.name}", '
                     f"[&](const auto& item) -> {self.core} {{ return {self.to_core('item')}; }})")
         by_value = parameter.direction == "in" or parameter.is_pointer
-        return self.to_core(raw if by_value else f'*required({raw}, "{parameter.name}")')
+        return self.to_core(raw if by_value else f'*binding::required({raw}, "{parameter.name}")')
 
     def guarded(self, statement: str) -> str:
         return f"if ({self.parameter.condition}) {{ {statement} }}" if self.parameter.condition else statement

@@ -12,19 +12,23 @@ namespace tern::launch {
 
 class Client {
 public:
+    // A hint for launchers that can either send all values to all machines at a fence, or fetch each when asked.
+    enum class Values { fetch_later, spread_now };
+
     virtual ~Client() = default;
 
     // As in exchange.hpp.
     virtual void publish(std::string_view name, std::string_view value) = 0;
-    virtual void fence() = 0;
+    virtual void fence(Values values) = 0;
     virtual std::optional<std::string> find(int rank, std::string_view name) = 0;
     std::string lookup(int rank, std::string_view name);
 
     virtual void set_active(bool /*active*/) {}
-    // The process is exiting. Other launchers take one goodbye in a process's life, so it waits until now.
-    virtual void leave() {}
     // Has the message printed and the other ranks ended.
     virtual void abort(int status, std::string_view message) = 0;
+    // The process is exiting, and says whether it skipped MPI_Finalize. Other launchers take one goodbye
+    // in a process's life, and MPI may start again after MPI_Finalize, so the goodbye waits until now.
+    virtual void leave(bool /*active*/) {}
 };
 
 // What joining a job yields.
@@ -32,10 +36,8 @@ struct Membership {
     Job job;
     Descriptor node_memory;
     std::unique_ptr<Client> client;
+    std::string parent_port;
 };
-
-// Gives nothing if another process has been this rank.
-std::optional<Membership> join_mpiexec(std::string_view socket_name);
 
 // Writes a line to standard error in one piece.
 void print_message(std::string_view message);

@@ -7,10 +7,12 @@
 
 #include "base/error.hpp"
 #include "base/system.hpp"
-#include "launch/client.hpp"
 #include "launch/exchange.hpp"
+#include "launch/foreign.hpp"
 #include "launch/machine.hpp"
+#include "launch/mpiexec_client.hpp"
 #include "launch/pmi_line.hpp"
+#include "launch/spawn.hpp"
 #include "launch/text.hpp"
 
 namespace tern::launch {
@@ -19,11 +21,13 @@ namespace {
 // Never destroyed: programs call MPI while they exit.
 constinit Membership* membership = nullptr;
 constinit pid_t member_process = 0;  // a forked child inherits the connection, but is not the rank
+constinit bool active = false;
+constinit MpiexecClient* own_mpiexec = nullptr;
 
 class SingletonClient : public Client {
 public:
     void publish(std::string_view name, std::string_view value) override { values_[std::string(name)] = value; }
-    void fence() override {}
+    void fence(Values /*values*/) override {}
     std::optional<std::string> find(int /*rank*/, std::string_view name) override {
         const auto found = values_.find(std::string(name));
         if (found == values_.end()) return {};
@@ -41,9 +45,20 @@ Membership start_alone() {
             std::make_unique<SingletonClient>()};
 }
 
+// Our mpiexec removes other launchers' variables, so if both are there the other launcher is the inner one.
 std::optional<Membership> join_launcher() {
-    if (const std::string_view socket = variable(mpiexec_socket_variable); !socket.empty()) return join_mpiexec(socket);
+    if (std::optional<Membership> joined = join_foreign_launcher()) return joined;
+    if (!variable(rank_taken_variable).empty()) return {};
+    if (const auto socket = variable(mpiexec_socket_variable); !socket.empty()) return MpiexecClient::join(socket);
+    refuse_unknown_launcher();
     return {};
+}
+
+// Runs after the program's own exit handlers, which may call MPI_Finalize.
+[[gnu::destructor]] void leave_job() {
+    if (!membership || getpid() != member_process) return;
+    if (own_mpiexec) own_mpiexec->leave(active);
+    membership->client->leave(active);
 }
 
 // A rank's output is a pipe, which stdio would buffer by blocks. Lines would come late, and be lost when the job fails.
@@ -76,10 +91,24 @@ const Job& job() { return membership->job; }
 
 Descriptor take_node_memory() { return std::move(membership->node_memory); }
 
-void set_active(bool active) {
+void set_active(bool now_active) {
     const ErrnoKeeper keeper;
-    if (getpid() == member_process) membership->client->set_active(active);
+    if (getpid() != member_process) return;
+    active = now_active;
+    membership->client->set_active(active);
+    if (own_mpiexec) own_mpiexec->set_active(active);
 }
+
+MpiexecClient* supervising_mpiexec(bool start) {
+    if (auto* launcher = dynamic_cast<MpiexecClient*>(membership->client.get())) return launcher;
+    if (!own_mpiexec && start) {
+        own_mpiexec = MpiexecClient::start_own().release();
+        own_mpiexec->set_active(active);
+    }
+    return own_mpiexec;
+}
+
+std::string_view parent_port() { return membership->parent_port; }
 
 void abort_job(int status, std::string_view message) {
     constexpr int status_mask = 0xff;
@@ -94,7 +123,7 @@ void abort_job(int status, std::string_view message) {
 
 void publish(std::string_view name, std::string_view value) { membership->client->publish(name, value); }
 
-void fence() { membership->client->fence(); }
+void fence() { membership->client->fence(Client::Values::fetch_later); }
 
 std::string lookup(int rank, std::string_view name) { return membership->client->lookup(rank, name); }
 

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <climits>
 #include <limits>
 
 #include "base/error.hpp"
@@ -70,6 +71,12 @@ std::string host_name() {
     utsname names{};
     uname(&names);
     return names.nodename;
+}
+
+std::string current_directory() {
+    char path[PATH_MAX];
+    if (!getcwd(path, sizeof path)) fail_with_errno(ErrorClass::other, "cannot tell the current directory");
+    return path;
 }
 
 }  // namespace tern::launch

@@ -40,5 +40,6 @@ Value random_value() {
 }
 
 std::string host_name();
+std::string current_directory();
 
 }  // namespace tern::launch

@@ -1,12 +1,18 @@
-// Joins a job of our own mpiexec, in one round trip.
+#include "launch/mpiexec_client.hpp"
+
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 
+#include <climits>
 #include <csignal>
+#include <set>
 
 #include "base/error.hpp"
 #include "launch/local_socket.hpp"
-#include "launch/pmi_client.hpp"
 #include "launch/text.hpp"
 
 namespace tern::launch {
@@ -21,55 +27,90 @@ void die_with(Descriptor lifeline) {
     if (pollfd request{pipe, POLLIN, 0}; poll(&request, 1, 0) > 0) raise(SIGKILL);
 }
 
-class MpiexecClient : public PmiClient {
-public:
-    using PmiClient::PmiClient;
-
-    bool join(Job& job, Descriptor& node_memory) {
-        const PmiLine answer = ask(fmt::format("cmd=join rank={}", job.rank));
-        if (answer["cmd"] == "taken") return false;
-        if (answer["version"] != TERN_VERSION)
-            fail(ErrorClass::other, "this library is Tern {}, but mpiexec is Tern {}", TERN_VERSION, answer["version"]);
-        if (descriptors_.empty())
-            fail(ErrorClass::other,
-                 "the job's shared memory did not arrive; this process may have too many open files");
-
-        job.id = to_number<std::uint32_t>(answer["id"]).value();
-        from_hex(answer["key"]).copy(reinterpret_cast<char*>(&job.key), sizeof job.key);
-        job.size = answer.number("size");
-        job.app_number = answer.number("appnum");
-        job.universe_size = answer.number("universe");
-        job.crowded = answer.number("crowded") != 0;
-        job.placement = Placement::parse(answer["mapping"], job.size).value();
-        node_memory = std::move(descriptors_[0]);
-        if (descriptors_.size() > 1) die_with(std::move(descriptors_[1]));
-        return true;
-    }
-
-    void set_active(bool active) override { tell(active ? "cmd=active now=1" : "cmd=active now=0"); }
-
-    void abort(int status, std::string_view message) override {
-        constexpr std::size_t longest_message = 256 << 10;
-        if (!tell(fmt::format("cmd=abort exitcode={} message={}", status, to_hex(message.substr(0, longest_message)))))
-            print_message(message);
-    }
-};
+// In the install that holds this library.
+std::string installed_mpiexec() {
+    Dl_info library{};
+    char path[PATH_MAX];
+    if (!dladdr(reinterpret_cast<void*>(&installed_mpiexec), &library) || !realpath(library.dli_fname, path))
+        fail_with_errno(ErrorClass::spawn, "cannot find Tern's own library");
+    const std::string_view file = path;
+    return fmt::format("{}/bin/mpiexec", file.substr(0, file.rfind("/lib/")));
+}
 
 }  // namespace
 
-std::optional<Membership> join_mpiexec(std::string_view socket_name) {
-    Membership membership;
+std::optional<Membership> MpiexecClient::join(std::string_view socket_name) {
     const std::optional<int> rank = to_number(variable("PMI_RANK"));
     if (!rank) fail(ErrorClass::other, "mpiexec started this process, but PMI_RANK no longer holds its rank");
-    membership.job.rank = *rank;
-
     Descriptor socket = connect_locally(socket_name);
     if (!socket)
         fail_with_errno(ErrorClass::other, "cannot reach mpiexec, whose user and network namespace a rank must keep");
+
     auto client = std::make_unique<MpiexecClient>(std::move(socket), *rank);
-    if (!client->join(membership.job, membership.node_memory)) return {};
-    membership.client = std::move(client);
-    return membership;
+    const PmiLine answer = client->ask(fmt::format("cmd=join rank={}", *rank));
+    if (answer["cmd"] == "taken") return {};
+    if (answer["version"] != TERN_VERSION)
+        fail(ErrorClass::other, "this library is Tern {}, but mpiexec is Tern {}", TERN_VERSION, answer["version"]);
+    std::vector<Descriptor> descriptors = std::move(client->descriptors_);
+    if (descriptors.empty())
+        fail(ErrorClass::other, "the job's shared memory did not arrive; this process may have too many open files");
+    if (descriptors.size() > 1) die_with(std::move(descriptors[1]));
+
+    Job job{.id = to_number<std::uint32_t>(answer["id"]).value(),
+            .rank = *rank,
+            .size = answer.number("size"),
+            .app_number = answer.number("appnum"),
+            .universe_size = answer.number("universe"),
+            .crowded = answer.number("crowded") != 0,
+            .placement = Placement::parse(answer["mapping"], answer.number("size")).value()};
+    from_hex(answer["key"]).copy(reinterpret_cast<char*>(&job.key), sizeof job.key);
+    client->store_name_ = answer["id"];
+    return Membership{std::move(job), std::move(descriptors[0]), std::move(client), from_hex(answer["parent"])};
+}
+
+std::unique_ptr<MpiexecClient> MpiexecClient::start_own() {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        fail_with_errno(ErrorClass::spawn, "cannot open a socket");
+    auto client = std::make_unique<MpiexecClient>(Descriptor(ends[0]), 0);
+    const Descriptor other_end(ends[1]);
+
+    std::string file = installed_mpiexec();
+    char* const arguments[] = {file.data(), const_cast<char*>(adopt_flag), nullptr};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, other_end.get(), STDIN_FILENO);
+    errno = posix_spawn(&client->own_mpiexec_, file.c_str(), &actions, nullptr, arguments, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (errno != 0) fail_with_errno(ErrorClass::spawn, "cannot start " + file);
+    return client;
+}
+
+void MpiexecClient::set_active(bool active) { tell(active ? "cmd=active now=1" : "cmd=active now=0"); }
+
+void MpiexecClient::abort(int status, std::string_view message) {
+    constexpr std::size_t longest_message = 256 << 10;
+    if (!tell(fmt::format("cmd=abort exitcode={} message={}", status, to_hex(message.substr(0, longest_message)))))
+        print_message(message);
+}
+
+void MpiexecClient::leave(bool /*active*/) {
+    if (own_mpiexec_ == 0) return;
+    shutdown(socket_.get(), SHUT_RDWR);
+    int status = 0;
+    if (TEMP_FAILURE_RETRY(waitpid(own_mpiexec_, &status, 0)) < 0 || !WIFEXITED(status) || WEXITSTATUS(status) == 0)
+        return;
+    std::fflush(nullptr);
+    _exit(WEXITSTATUS(status));  // a job that we spawned has failed
+}
+
+std::vector<std::string> running_mpiexecs() {
+    const std::string table = read_file("/proc/self/net/unix").value_or("");
+    std::set<std::string> names;  // each connection repeats its listener's
+    for (const std::string_view word : split(table, " \n")) {
+        if (word.starts_with('@') && word.substr(1).starts_with(mpiexec_socket_prefix)) names.emplace(word.substr(1));
+    }
+    return {names.begin(), names.end()};
 }
 
 }  // namespace tern::launch

@@ -30,7 +30,7 @@ void PmiClient::publish(std::string_view name, std::string_view value) {
     } while (!value.empty());
 }
 
-void PmiClient::fence() { ask("cmd=barrier_in", "barrier_out"); }
+void PmiClient::fence(Values /*values*/) { ask("cmd=barrier_in", "barrier_out"); }
 
 std::optional<std::string> PmiClient::find(int rank, std::string_view name) {
     std::string value;
@@ -46,10 +46,15 @@ std::optional<std::string> PmiClient::find(int rank, std::string_view name) {
 
 bool PmiClient::tell(std::string_view request) const { return send_all(socket_.get(), std::string(request) + '\n'); }
 
-PmiLine PmiClient::ask(std::string_view request) {
+std::optional<PmiLine> PmiClient::try_asking(std::string_view request) {
     for (bool connected = tell(request); connected; connected = receive_some(socket_.get(), received_, descriptors_)) {
-        if (std::optional<PmiLine> answer = PmiLine::take_from(received_)) return std::move(*answer);
+        if (std::optional<PmiLine> answer = PmiLine::take_from(received_)) return answer;
     }
+    return {};
+}
+
+PmiLine PmiClient::ask(std::string_view request) {
+    if (std::optional<PmiLine> answer = try_asking(request)) return std::move(*answer);
     fail(ErrorClass::other, "the launcher closed its connection instead of answering \"{}\"", split(request, " ")[0]);
 }
 

@@ -13,21 +13,23 @@ public:
     PmiClient(Descriptor socket, int rank) : socket_(std::move(socket)), rank_(rank) {}
 
     void publish(std::string_view name, std::string_view value) override;
-    void fence() override;
+    void fence(Values values) override;
     std::optional<std::string> find(int rank, std::string_view name) override;
 
 protected:
     // Sends one line. Says whether the launcher was still there.
     bool tell(std::string_view request) const;
+    // Gives nothing if the launcher has gone.
+    std::optional<PmiLine> try_asking(std::string_view request);
     PmiLine ask(std::string_view request);
     // Throws unless the answer is the command `expected` and reports success.
     PmiLine ask(std::string_view request, std::string_view expected);
 
-    std::string store_name_ = "tern";
+    Descriptor socket_;
+    std::string store_name_;
     std::vector<Descriptor> descriptors_;  // that came with the answers
 
 private:
-    Descriptor socket_;
     int rank_;
     std::string received_;
 };

@@ -1,9 +1,10 @@
 // The lines of the PMI-1 protocol, "cmd=NAME field=value ...", as both the client and mpiexec read them.
 //
-// With our own mpiexec, `put`, `get`, `barrier_in` and `abort` are PMI-1's. Two commands are ours:
-//   join rank=R    answered by `joined`, with all that the rank needs to start and the node's memory,
-//                  or by `taken` if another process has been that rank
-//   active now=B   not answered
+// With our own mpiexec, `put`, `get`, `barrier_in` and `abort` are PMI-1's. These commands are ours:
+//   join rank=R      answered by `joined`, with all that the rank needs to start and the node's memory,
+//                    or by `taken` if another process has been that rank
+//   active now=B     not answered
+//   spawn request=H  answered by `spawn_result`
 #pragma once
 
 #include <optional>
@@ -14,6 +15,11 @@ namespace tern::launch {
 
 // Names the socket of our mpiexec.
 inline constexpr const char* mpiexec_socket_variable = "PMI_TERN_SOCKET";
+inline constexpr std::string_view mpiexec_socket_prefix = "tern-mpiexec-";
+// Makes mpiexec serve its parent process, which is at the other end of standard input.
+inline constexpr const char* adopt_flag = "--serve-parent";
+// The key-value store of published service names. Unlike a job's own, its values may change and any job may read them.
+inline constexpr std::string_view name_store = "names";
 // Set by a rank of another launcher, to tell the programs that it starts that they are not that rank.
 inline constexpr const char* rank_taken_variable = "PMI_TERN_RANK_TAKEN";
 

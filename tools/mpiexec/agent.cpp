@@ -4,8 +4,11 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "base/error.hpp"
+#include "launch/archive.hpp"
+#include "mpiexec/planner.hpp"
 
 namespace tern::mpiexec {
 namespace {
@@ -19,61 +22,107 @@ constexpr Nanoseconds time_for_leftovers_after_fault = 100 * millisecond;
 Agent::Agent(Plan plan, Superior superior) : plan_(std::move(plan)), superior_(std::move(superior)) {}
 
 void Agent::start(std::optional<int> input) try {
-    const Environment environment = Environment::of_this_process();
-    start_branches(environment);
-    if (plan_.here.machine == Host::no_machine) return;
-
-    node_.emplace(plan_);
-    if (!input && plan_.here.machine == 0) input = open_input_pipe();
-    node_->start(environment, input.value_or(-1), [this](int index) {
-        return superior_of([this, index](const Message& answer) { node_->ranks()[index].answer(answer); });
-    });
-    input_read_end_ = {};
+    start_branches();
+    if (plan_.here.machine != Host::no_machine) {
+        node_.emplace(plan_, [this](const Recipient& reply) { return superior_of(reply); });
+        if (!input && plan_.here.machine == 0) input = open_input_pipe();
+        node_->start(input.value_or(-1));
+        input_read_end_ = {};
+    }
+    if (!plan_.parent_port.empty()) obey({Message::Kind::input});  // a spawned job has none
+    collect({Message::Kind::started}, {});
 } catch (const Error& error) {
     constexpr int cannot_execute = 127;
     const std::string place = plan_.here.name.empty() ? "" : fmt::format("on host {}: ", plan_.here.name);
-    superior_.tell({Message::Kind::failure, error.error_class() == ErrorClass::spawn ? cannot_execute : 1,
-                    fmt::format("mpiexec: {}{}", place, error.what())});
+    superior_.tell(
+        {Message::Kind::refused, error.error_class() == ErrorClass::spawn ? cannot_execute : 1, place + error.what()});
 }
 
 // The first host of each run of hosts answers for the rest of that run.
-void Agent::start_branches(const Environment& environment) {
+void Agent::start_branches() {
     const std::vector<Host> hosts = std::exchange(plan_.below, {});
-    const long count = std::min<long>(std::ssize(hosts), plan_.launcher.fan_out);
-    for (long index = 0; index < count; ++index) {
-        const auto first = hosts.begin() + index * std::ssize(hosts) / count;
+    own_branches_ = std::min<std::size_t>(hosts.size(), plan_.launcher.fan_out);
+    unstarted_ += own_branches_;
+    for (std::size_t index = 0; index < own_branches_; ++index) {
+        const auto first = hosts.begin() + index * hosts.size() / own_branches_;
         Plan part = plan_;
         part.here = *first;
-        part.below.assign(first + 1, hosts.begin() + (index + 1) * std::ssize(hosts) / count);
-        branches_.emplace_back(part, environment.assignments(),
-                               superior_of([this, index](const Message& answer) { branches_[index].send(answer); }));
+        part.below.assign(first + 1, hosts.begin() + (index + 1) * hosts.size() / own_branches_);
+        branches_.emplace_back(part, plan_.launcher, superior_of(replies_to(index)));
     }
+}
+
+Recipient Agent::replies_to(std::size_t branch) {
+    return [this, branch](const Message& answer) { branches_[branch].send(answer); };
+}
+
+// The new job's first agent is a second process on this host.
+void Agent::spawn(const Message& request, const Recipient& reply) try {
+    if (stopping_) return;
+    Plan plan = make_spawned_plan(launch::decode<launch::SpawnRequest>(request.text), plan_);
+    plan.other_ranks_here = plan_.other_ranks_here + node_->size();
+    branches_.emplace_back(plan, Launcher{Launcher::Kind::fork}, superior_of_spawned(branches_.size(), reply));
+} catch (const Error& error) {
+    reply({.kind = Message::Kind::spawned, .text = error.what()});
+}
+
+// To a spawned job we are the head, as far as its start and its fences go. If it cannot start, it ends in silence.
+Superior Agent::superior_of_spawned(std::size_t branch, const Recipient& spawner) {
+    const auto tell = [this, branch, spawner, refused = std::make_shared<bool>()](const Message& message) {
+        if (*refused) return;
+        switch (message.kind) {
+            case Message::Kind::refused:
+                *refused = true;
+                branches_[branch].stop(SIGKILL);
+                [[fallthrough]];
+            case Message::Kind::started: return spawner({.kind = Message::Kind::spawned, .text = message.text});
+            case Message::Kind::fence: return branches_[branch].send({Message::Kind::fenced});
+            default: return collect(message, replies_to(branch));
+        }
+    };
+    return {tell, superior_.congested};
 }
 
 Superior Agent::superior_of(const Recipient& reply) {
     return {[this, reply](const Message& message) { collect(message, reply); }, superior_.congested};
 }
 
-void Agent::collect(const Message& message, const Recipient& reply) {
+// Passes a message on, unless an earlier or a later one speaks for it too.
+void Agent::collect(Message message, const Recipient& reply) {
+    if (message.job == 0) message.job = plan_.id;
     switch (message.kind) {
-        case Message::Kind::joined:
-            if (std::exchange(reported_joined_, true)) return;
+        case Message::Kind::spawn: return spawn(message, reply);
+        case Message::Kind::started:
+            if (--unstarted_ > 0) return;
             break;
+        case Message::Kind::joined:
         case Message::Kind::absent:
-            if (std::exchange(reported_absent_, true)) return;
+            if (!reported_.emplace(message.job, message.kind).second) return;
             break;
         case Message::Kind::fence:
             at_fence_.push_back(reply);
-            if (at_fence_.size() < branches_.size() + (node_ ? node_->size() : 0)) return;
+            if (at_fence_.size() < own_branches_ + (node_ ? node_->size() : 0)) return;
             break;
         case Message::Kind::get:
             if (answers_.contains(message.key)) return reply(answers_[message.key]);
-            asking_[message.key].push_back(reply);
-            if (asking_[message.key].size() > 1) return;
+            if (const auto asker = asking_.emplace(message.key, reply);
+                asker != asking_.lower_bound(message.key) && !is_service_name(message.key))
+                return;
             break;
         default: break;
     }
     superior_.tell(message);
+}
+
+// A job's values never change, so one answer serves all who ask, now and later. Each lookup of a name gets its own.
+void Agent::deliver_value(const Message& value) {
+    const bool constant = !is_service_name(value.key);
+    if (constant && !value.text.empty()) answers_[value.key] = value;
+    for (auto [asker, end] = asking_.equal_range(value.key); asker != end;) {
+        asker->second(value);
+        asker = asking_.erase(asker);
+        if (!constant) break;
+    }
 }
 
 void Agent::obey(const Message& message) {
@@ -81,11 +130,7 @@ void Agent::obey(const Message& message) {
         case Message::Kind::fenced:
             for (const Recipient& reply : std::exchange(at_fence_, {})) reply(message);
             break;
-        case Message::Kind::value:
-            if (!message.text.empty()) answers_[message.key] = message;
-            for (const Recipient& reply : asking_[message.key]) reply(message);
-            asking_.erase(message.key);
-            break;
+        case Message::Kind::value: deliver_value(message); break;
         case Message::Kind::input:
             if (plan_.here.machine != 0 && !branches_.empty()) branches_.front().send(message);
             if (input_pipe_ && message.text.empty()) input_pipe_->close();

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <deque>
 #include <map>
+#include <set>
 
 #include "mpiexec/branch.hpp"
 #include "mpiexec/node.hpp"
@@ -29,10 +30,14 @@ public:
     bool finish_if_done();
 
 private:
-    void start_branches(const Environment& environment);
+    void start_branches();
+    void spawn(const Message& request, const Recipient& reply);
+    Recipient replies_to(std::size_t branch);
+    Superior superior_of_spawned(std::size_t branch, const Recipient& spawner);
     // For a rank or branch, which gets its answers through `reply`.
     Superior superior_of(const Recipient& reply);
-    void collect(const Message& message, const Recipient& reply);
+    void collect(Message message, const Recipient& reply);
+    void deliver_value(const Message& value);
     void stop(int signal);
     int open_input_pipe();
     void write_input();
@@ -40,12 +45,13 @@ private:
     Plan plan_;
     Superior superior_;
     std::optional<Node> node_;
-    std::deque<Branch> branches_;
+    std::deque<Branch> branches_;  // this job's, and after them one for each job spawned here
+    std::size_t own_branches_ = 0;
+    std::size_t unstarted_ = 1;  // this agent and its own branches
 
-    bool reported_joined_ = false;
-    bool reported_absent_ = false;
+    std::set<std::pair<std::uint32_t, Message::Kind>> reported_;  // by job
     std::vector<Recipient> at_fence_;
-    std::map<std::string, std::vector<Recipient>> asking_;  // by key
+    std::multimap<std::string, Recipient> asking_;  // by key
     std::map<std::string, Message> answers_;
 
     Descriptor input_read_end_;

@@ -18,9 +18,12 @@ using Unit = Binding::Unit;
 // The part of the machine that this process may use. Only processors and memory matter here: hwloc's plug-ins
 // and its tour of all processors to run CPUID would double the time that a small job takes to start.
 Topology load_topology() {
-    setenv("HWLOC_PLUGINS_PATH", "", 1);
+    char* no_plugins[] = {const_cast<char*>("HWLOC_PLUGINS_PATH="), nullptr};
+    char** const environment = std::exchange(environ, no_plugins);
     hwloc_topology_t handle = nullptr;
-    if (hwloc_topology_init(&handle) != 0) fail_with_errno(ErrorClass::other, "cannot start hwloc");
+    const int status = hwloc_topology_init(&handle);
+    environ = environment;
+    if (status != 0) fail_with_errno(ErrorClass::other, "cannot start hwloc");
     Topology topology(handle, hwloc_topology_destroy);
     hwloc_topology_set_components(handle, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     hwloc_topology_set_flags(handle, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING |

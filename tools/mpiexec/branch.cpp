@@ -4,8 +4,9 @@
 
 #include <csignal>
 
+#include "launch/archive.hpp"
 #include "launch/text.hpp"
-#include "mpiexec/archive.hpp"
+#include "mpiexec/environment.hpp"
 #include "mpiexec/process.hpp"
 
 namespace tern::mpiexec {
@@ -44,15 +45,15 @@ Words agent_command(const Launcher& launcher, const std::string& host) {
 
 }  // namespace
 
-Branch::Branch(const Plan& plan, const Words& environment, Superior superior)
-    : host_(plan.here.name), superior_(std::move(superior)) {
+Branch::Branch(const Plan& plan, const Launcher& launcher, Superior superior)
+    : host_(plan.here.name.empty() ? launch::host_name() : plan.here.name), superior_(std::move(superior)) {
     Pipe down = open_pipe();
     Pipe up = open_pipe();
     Pipe errors = open_pipe();
-    const Words command = agent_command(plan.launcher, host_);
+    const Words command = agent_command(launcher, host_);
     process_ = start_process({.file = command[0],
                               .arguments = command,
-                              .environment = environment,
+                              .environment = Environment::of_this_process().assignments(),
                               .streams = {down.read_end.get(), up.write_end.get(), errors.write_end.get()},
                               .detached = true});
 
@@ -60,7 +61,7 @@ Branch::Branch(const Plan& plan, const Words& environment, Superior superior)
                   Link::Handlers{[this](const Message& message) { receive(message); },
                                  [this](Link::End how) { link_ended(how); }, superior_.congested});
     diagnostics_.emplace(std::move(errors.read_end), POLLIN, [this] { read_diagnostics(); });
-    send({.kind = Message::Kind::plan, .text = encode(plan)});
+    send({.kind = Message::Kind::plan, .text = launch::encode(plan)});
 }
 
 void Branch::stop(int signal) {
@@ -99,9 +100,10 @@ void Branch::conclude() {
     diagnostics_->close();
     if (process_ != 0) kill(process_, SIGTERM);
     if (fault_.empty()) return;
-    std::string text = "mpiexec: " + std::exchange(fault_, {});
+    std::string text = std::exchange(fault_, {});
     for (const std::string_view line : launch::split(last_words_, "\r\n")) text.append("\n    ").append(line);
-    superior_.tell({Message::Kind::failure, 1, text});
+    superior_.tell(link_->greeted() ? Message{Message::Kind::failure, 1, "mpiexec: " + text}
+                                    : Message{Message::Kind::refused, 1, text});
 }
 
 }  // namespace tern::mpiexec

@@ -12,8 +12,9 @@ inline constexpr const char* agent_flag = "--serve-as-agent";
 
 class Branch {
 public:
-    // Starts the agent of `plan.here`. Its messages go to `superior`, and so does a `failure` if it is lost.
-    Branch(const Plan& plan, const Words& environment, Superior superior);
+    // Starts the agent of `plan.here`. Its messages go to `superior`, and so does a `refused` or `failure` if it is
+    // lost.
+    Branch(const Plan& plan, const Launcher& launcher, Superior superior);
 
     void send(const Message& message) { link_->send(message); }
     void stop(int signal);

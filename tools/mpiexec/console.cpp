@@ -33,7 +33,7 @@ Console::Console(int file, Tagging tagging, std::function<void(int)> on_error)
 bool Console::congested() const { return outgoing_.size() > most_outgoing_bytes; }
 
 void Console::add(const Message& message) {
-    const Source source{message.number, message.kind};
+    const Source source{message.job, message.number, message.kind};
     Pending& pending = pending_[source];
     pending.text += message.text;
     pending.ended = message.text.empty();
@@ -79,7 +79,7 @@ void Console::append(Source source, std::string_view text) {
     if (!file_.is_open()) return;
     if (holder_ != source) end_open_line();
     while (!text.empty()) {
-        const auto [rank, kind] = source;
+        const auto [job, rank, kind] = source;
         if (!holder_ && tagging_ == Tagging::rank) outgoing_ += fmt::format("[{}] ", rank);
         if (!holder_ && tagging_ == Tagging::rank_and_stream)
             outgoing_ += fmt::format("[1,{}]<{}>: ", rank, kind == Message::Kind::output ? "stdout" : "stderr");

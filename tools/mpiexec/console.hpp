@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "mpiexec/event_loop.hpp"
 #include "mpiexec/message.hpp"
@@ -31,7 +32,7 @@ public:
     bool idle() const { return outgoing_.empty(); }
 
 private:
-    using Source = std::pair<int, Message::Kind>;
+    using Source = std::tuple<std::uint32_t, int, Message::Kind>;  // job, rank and stream
     struct Pending {
         std::string text;
         int ticks = 0;  // for how long

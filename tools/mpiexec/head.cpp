@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <cstring>
 
@@ -12,13 +11,6 @@ namespace {
 constexpr int timeout_status = 124;  // as timeout(1) gives
 // After a signal or the time limit, even a stalled reader of our output keeps us no longer than this.
 constexpr Nanoseconds time_to_give_up = time_to_stop + 5 * second;
-
-bool same_file(int one, int other) {
-    struct stat first {};
-    struct stat second {};
-    return fstat(one, &first) == 0 && fstat(other, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
 
 // Reading a terminal from the background would suspend us.
 bool may_read_input() {
@@ -34,7 +26,7 @@ Head::Head(Plan plan, Tagging tagging, std::optional<double> timeout_seconds)
       rank_0_is_here_(plan.here.machine == 0),
       agent_(std::move(plan), {[this](const Message& message) { handle(message); },
                                [this] { return output_.congested() || error_console().congested(); }}) {
-    if (!same_file(STDOUT_FILENO, STDERR_FILENO))
+    if (!same_file("/proc/self/fd/1", "/proc/self/fd/2"))
         separate_errors_.emplace(STDERR_FILENO, tagging, [this](int error) { on_write_error(error); });
     if (!rank_0_is_here_)
         input_.emplace(
@@ -65,12 +57,13 @@ void Head::handle(const Message& message) {
     switch (message.kind) {
         case Message::Kind::output: output_.add(message); break;
         case Message::Kind::error_output: error_console().add(message); break;
+        case Message::Kind::refused: end_job(message.number, "mpiexec: " + message.text); break;
         case Message::Kind::failure: end_job(message.number, message.text); break;
         case Message::Kind::late_status:
             if (!ending_ && status_ == 0) status_ = message.number;
             break;
-        case Message::Kind::joined: some_rank_joined_ = true; break;
-        case Message::Kind::absent: absence_ = message; break;
+        case Message::Kind::joined:
+        case Message::Kind::absent: note_attendance(message); break;
         case Message::Kind::put: store_[message.key] = message.text; break;
         case Message::Kind::get:
             agent_.obey({.kind = Message::Kind::value, .text = store_[message.key], .key = message.key});
@@ -79,7 +72,15 @@ void Head::handle(const Message& message) {
         case Message::Kind::input_taken: input_wanted_ = true; break;
         default: break;
     }
-    if (some_rank_joined_ && absence_) end_job(absence_->number, absence_->text);
+}
+
+void Head::note_attendance(const Message& message) {
+    Attendance& attendance = attendance_[message.job];
+    if (message.kind == Message::Kind::joined)
+        attendance.some_rank_joined = true;
+    else
+        attendance.absence = message.text;
+    if (attendance.some_rank_joined && !attendance.absence.empty()) end_job(1, attendance.absence);
 }
 
 void Head::end_job(int status, const std::string& message, int signal) {

@@ -17,6 +17,13 @@ public:
     int run();
 
 private:
+    // Ranks that never initialise MPI are a fault only if others of their job do.
+    struct Attendance {
+        bool some_rank_joined = false;
+        std::string absence;
+    };
+
+    void note_attendance(const Message& message);
     void handle(const Message& message);
     void end_job(int status, const std::string& message, int signal = SIGTERM);
     void on_signal();
@@ -31,8 +38,7 @@ private:
     Agent agent_;
 
     std::unordered_map<std::string, std::string> store_;
-    bool some_rank_joined_ = false;
-    std::optional<Message> absence_;
+    std::map<std::uint32_t, Attendance> attendance_;  // by job
 
     bool ending_ = false;
     bool out_of_patience_ = false;

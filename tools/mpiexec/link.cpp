@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "mpiexec/archive.hpp"
+#include "launch/archive.hpp"
 #include "mpiexec/process.hpp"
 
 namespace tern::mpiexec {
@@ -29,7 +29,7 @@ Link::Link(Descriptor incoming, Descriptor outgoing, int patience_seconds, Handl
 
 void Link::send(const Message& message) {
     if (!outgoing_.is_open()) return;
-    unsent_ += encode(encode(message));  // as a string, it goes with its length
+    unsent_ += launch::encode(launch::encode(message));  // as a string, it goes with its length
     write_out();
 }
 
@@ -51,10 +51,10 @@ void Link::read_in() {
     }
     while (greeted_ && is_open() && rest.size() >= length_bytes) {
         silent_seconds_ = 0;
-        const auto length = decode<std::uint64_t>(rest);
+        const auto length = launch::decode<std::uint64_t>(rest);
         if (length > longest_frame) return end(End::closed);
         if (rest.size() < length_bytes + length) break;
-        const auto message = decode<Message>(rest.substr(length_bytes, length));
+        const auto message = launch::decode<Message>(rest.substr(length_bytes, length));
         rest.remove_prefix(length_bytes + length);
         if (message.kind != Message::Kind::heartbeat) handlers_.receive(message);
     }

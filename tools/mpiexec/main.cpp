@@ -11,6 +11,7 @@ int main(int argc, char** argv) try {
     using namespace tern::mpiexec;
     const Words arguments(argv + 1, argv + argc);
     if (arguments == Words{agent_flag}) return serve_as_agent();
+    if (arguments == Words{tern::launch::adopt_flag}) return Head(make_adoption_plan(), Tagging::none, {}).run();
 
     const Options options = parse_options(arguments);
     if (!options.answer.empty()) return std::fputs(options.answer.c_str(), stdout) < 0;

@@ -1,14 +1,20 @@
 // What the head of a job, the agents below it and their ranks tell each other.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
+
+#include "launch/pmi_line.hpp"
 
 namespace tern::mpiexec {
 
 struct Message {
     enum class Kind {
         // Towards the head.
+        started,       // the sender and all below it have started their ranks
+        refused,       // they cannot: `text` says why, and `number` is the status
+        spawn,         // `text` is a SpawnRequest; it goes no further than the rank's own agent
         output,        // `text` from rank `number`'s standard output; empty at its end
         error_output,  // the same for standard error
         failure,       // the job must end with status `number` and the message `text`
@@ -22,12 +28,13 @@ struct Message {
         finished,      // an agent's last message
 
         // Towards the ranks.
-        plan,    // the first message to an agent
-        value,   // answers `get` with `key` and `text`, which is empty if there is no value
-        fenced,  // all ranks have reached the barrier
-        input,   // `text` for rank 0's standard input; empty at its end
-        signal,  // pass signal `number` on
-        stop,    // end the ranks, beginning with signal `number`
+        plan,     // the first message to an agent
+        value,    // answers `get` with `key` and `text`, which is empty if there is no value
+        fenced,   // all ranks have reached the barrier
+        spawned,  // answers `spawn`; `text` is empty, or says why it failed
+        input,    // `text` for rank 0's standard input; empty at its end
+        signal,   // pass signal `number` on
+        stop,     // end the ranks, beginning with signal `number`
 
         heartbeat,
     };
@@ -36,9 +43,13 @@ struct Message {
     int number = 0;
     std::string text;
     std::string key;
+    std::uint32_t job = 0;  // the id of the job that a message towards the head is about
 
-    void serialise(auto& archive) { archive(kind, number, text, key); }
+    void serialise(auto& archive) { archive(kind, number, text, key, job); }
 };
+
+// A key is the name of a store, a slash and the key within that store.
+inline bool is_service_name(const std::string& key) { return key.starts_with(std::string(launch::name_store) + '/'); }
 
 using Recipient = std::function<void(const Message&)>;
 

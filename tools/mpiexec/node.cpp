@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <memory>
+
 #include "base/error.hpp"
 #include "launch/text.hpp"
 #include "mpiexec/binding.hpp"
@@ -49,15 +51,16 @@ std::string locate(const Program& program, const std::string& path_variable, con
 
 }  // namespace
 
-Node::Node(const Plan& plan)
+Node::Node(const Plan& plan, Wiring wiring)
     : plan_(plan),
+      wiring_(std::move(wiring)),
       placement_(launch::Placement::parse(plan.mapping, plan.size).value()),
       size_(placement_.ranks_on(plan.here.machine)),
       memory_(launch::create_node_memory()) {
     const int sharing_the_cores = plan.launcher.kind == Launcher::Kind::fork ? plan.size : size_;
-    crowded_ = sharing_the_cores > launch::usable_cores(launch::CpuSet::of_this_thread());
+    crowded_ = sharing_the_cores + plan.other_ranks_here > launch::usable_cores(launch::CpuSet::of_this_thread());
 
-    launch::Listener listener = launch::listen_locally("tern-mpiexec-");
+    launch::Listener listener = launch::listen_locally(launch::mpiexec_socket_prefix);
     socket_name_ = listener.name;
     listener_.emplace(std::move(listener.socket), POLLIN, [this] { accept(); });
 }
@@ -73,16 +76,16 @@ void Node::check_file_limit() const {
              limit.rlim_cur);
 }
 
-Command Node::command_for(const Program& program, Environment environment) const {
+Command Node::command_for(const Program& program) const {
     if (access(program.directory.c_str(), X_OK) != 0)
         fail_with_errno(ErrorClass::spawn, "cannot enter the directory " + program.directory);
+    Environment environment = Environment::of_this_process();
     environment.assign(plan_.variables);
     environment.assign(program.variables);
     // What an enclosing launcher said about its job does not hold for ours.
     environment.remove_starting_with({"PMI_", "PMIX_", "OMPI_COMM_WORLD_", "MV2_COMM_WORLD_", "MPI_LOCAL"});
     environment.set(launch::mpiexec_socket_variable, socket_name_);
-    if (program.directory != plan_.launch_directory || !plan_.here.name.empty())
-        environment.set("PWD", program.directory);
+    if (!same_file(environment.get("PWD"), program.directory)) environment.set("PWD", program.directory);
 
     Command command{.file = locate(program, environment.get("PATH"), plan_.launch_directory),
                     .arguments = program.command,
@@ -92,7 +95,13 @@ Command Node::command_for(const Program& program, Environment environment) const
     return command;
 }
 
-void Node::start(const Environment& inherited, int input, const Wiring& wiring) {
+Superior Node::superior_of(int local_index) {
+    return wiring_([this, local_index](const Message& answer) { ranks_[local_index].answer(answer); });
+}
+
+void Node::start(int input) {
+    if (plan_.adopts_parent)
+        return ranks_.emplace_back(0, "the parent", superior_of(0)).adopt({Descriptor(input), getppid()});
     check_file_limit();
     const std::vector<Share> shares = share_processors(plan_.binding, size_);
     const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
@@ -101,15 +110,16 @@ void Node::start(const Environment& inherited, int input, const Wiring& wiring) 
     for (int index = 0, app_number = -1; index < size_; ++index) {
         const int number = placement_.rank_at({plan_.here.machine, index});
         if (std::exchange(app_number, plan_.app_number_of(number)) != plan_.app_number_of(number))
-            common = command_for(plan_.programs[app_number], inherited);
+            common = command_for(plan_.programs[app_number]);
 
         Command command = common;
         add_rank_variables(command.environment, number, plan_.size, index, size_);
         command.streams[STDIN_FILENO] = number == 0 ? input : nothing.get();
         if (!shares.empty()) command.processors = &shares[index].processors;
 
-        const std::string name = fmt::format("rank {}{}", number, plan_.whereabouts());
-        const Superior superior = wiring(index);
+        const std::string name =
+            fmt::format("{}rank {}{}", plan_.parent_port.empty() ? "" : "spawned ", number, plan_.whereabouts());
+        const Superior superior = superior_of(index);
         if (plan_.binding.report) {
             const std::string where = shares.empty() ? "not bound" : "bound to processors " + shares[index].text;
             superior.tell({Message::Kind::error_output, number, fmt::format("mpiexec: {} is {}\n", name, where)});
@@ -129,27 +139,41 @@ void Node::accept() {
 }
 
 void Node::hear(Stranger& stranger) {
-    constexpr std::size_t longest_join = 256;
-    if (!read_some(stranger.socket->descriptor(), stranger.received) || stranger.received.size() > longest_join)
+    constexpr std::size_t longest_request = 64 << 10;
+    if (!read_some(stranger.socket->descriptor(), stranger.received) || stranger.received.size() > longest_request)
         return stranger.socket->close();
     const std::optional<launch::PmiLine> request = launch::PmiLine::take_from(stranger.received);
     if (!request) return;
 
     Descriptor socket = stranger.socket->release();
-    const int number = launch::to_number((*request)["rank"]).value_or(-1);
-    if ((*request)["cmd"] != "join" || number < 0 || number >= plan_.size) return;
+    if ((*request)["cmd"] == "join")
+        admit({std::move(socket), stranger.process}, launch::to_number((*request)["rank"]).value_or(-1));
+    else if ((*request)["cmd"] == "get" && is_service_name(key_in(*request)))
+        look_up_name(std::move(socket), key_in(*request));
+}
+
+void Node::look_up_name(Descriptor socket, const std::string& key) {
+    const auto reply = [asker = std::make_shared<Descriptor>(std::move(socket))](const Message& value) {
+        launch::send_all(asker->get(), get_result(value) + '\n');
+    };
+    wiring_(reply).tell({.kind = Message::Kind::get, .key = key});
+}
+
+void Node::admit(launch::Caller caller, int number) {
+    if (number < 0 || number >= plan_.size) return;
     const auto [machine, index] = placement_.seat_of(number);
     if (machine != plan_.here.machine || index >= std::ssize(ranks_)) return;
 
     if (ranks_[index].taken()) {
-        launch::send_all(socket.get(), "cmd=taken\n");
+        launch::send_all(caller.socket.get(), "cmd=taken\n");
         return;
     }
     const std::string key = launch::to_hex({reinterpret_cast<const char*>(&plan_.key), sizeof plan_.key});
     const std::string welcome = fmt::format(
-        "cmd=joined version={} id={} key={} size={} appnum={} universe={} crowded={:d} mapping={}", TERN_VERSION,
-        plan_.id, key, plan_.size, plan_.app_number_of(number), plan_.universe_size, crowded_, plan_.mapping);
-    ranks_[index].admit({std::move(socket), stranger.process}, welcome, memory_.get());
+        "cmd=joined version={} id={} key={} size={} appnum={} universe={} crowded={:d} mapping={} parent={}",
+        TERN_VERSION, plan_.id, key, plan_.size, plan_.app_number_of(number), plan_.universe_size, crowded_,
+        plan_.mapping, launch::to_hex(plan_.parent_port));
+    ranks_[index].admit(std::move(caller), welcome, memory_.get());
 }
 
 }  // namespace tern::mpiexec

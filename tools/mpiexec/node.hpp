@@ -4,27 +4,26 @@
 #include <deque>
 #include <list>
 
-#include "mpiexec/environment.hpp"
 #include "mpiexec/rank.hpp"
 
 namespace tern::mpiexec {
 
 class Node {
 public:
-    // Gives each rank its way towards the head.
-    using Wiring = std::function<Superior(int local_index)>;
+    // Gives a way towards the head to someone who takes answers through `reply`.
+    using Wiring = std::function<Superior(const Recipient& reply)>;
 
-    explicit Node(const Plan& plan);
+    Node(const Plan& plan, Wiring wiring);
 
     // Rank 0 reads `input`, the others nothing. If this throws, the ranks started so far are still in ranks().
-    void start(const Environment& inherited, int input, const Wiring& wiring);
+    void start(int input);
 
     int size() const { return size_; }
     std::deque<Rank>& ranks() { return ranks_; }
     const std::deque<Rank>& ranks() const { return ranks_; }
 
 private:
-    // A process that has connected, but not yet said which rank it is.
+    // A process that has connected, but not yet said what it wants.
     struct Stranger {
         pid_t process = 0;
         std::string received;
@@ -32,11 +31,15 @@ private:
     };
 
     void check_file_limit() const;
-    Command command_for(const Program& program, Environment environment) const;
+    Command command_for(const Program& program) const;
+    Superior superior_of(int local_index);
     void accept();
     void hear(Stranger& stranger);
+    void admit(launch::Caller caller, int number);
+    void look_up_name(Descriptor socket, const std::string& key);
 
     const Plan& plan_;
+    Wiring wiring_;
     launch::Placement placement_;
     int size_;
     bool crowded_;

@@ -62,6 +62,9 @@ struct Plan {
     std::string launch_directory;
     Binding binding;
     Launcher launcher;
+    std::string parent_port;     // of a spawned job
+    int other_ranks_here = 0;    // that share the cores with a spawned job
+    bool adopts_parent = false;  // the only rank is not started: it is the process that started mpiexec
     bool output_to_terminal = false;
     bool shares_output = false;  // the job's only rank writes straight to mpiexec's output
 
@@ -70,7 +73,7 @@ struct Plan {
 
     void serialise(auto& archive) {
         archive(id, key[0], key[1], size, universe_size, mapping, programs, variables, launch_directory, binding,
-                launcher, output_to_terminal, shares_output, here, below);
+                launcher, parent_port, other_ranks_here, output_to_terminal, shares_output, here, below);
     }
 
     int app_number_of(int rank) const {

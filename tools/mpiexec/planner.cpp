@@ -1,7 +1,6 @@
 #include "mpiexec/planner.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <map>
 #include <set>
 
@@ -67,10 +66,8 @@ private:
     std::vector<int> machines_;  // by rank
 };
 
-std::string current_directory() {
-    char path[PATH_MAX];
-    if (!getcwd(path, sizeof path)) fail_with_errno(ErrorClass::other, "cannot tell the current directory");
-    return path;
+std::string resolve(const std::string& path, const std::string& directory) {
+    return path.starts_with('/') ? path : path.empty() ? directory : directory + '/' + path;
 }
 
 // ssh passes no variables on, so they travel in the plan, but for those that describe this host or this login.
@@ -114,7 +111,7 @@ void place_ranks(const Options& options, const HostList& default_hosts, Plan& pl
 Plan make_plan(const Options& options) {
     Plan plan{.id = launch::random_value<std::uint32_t>(),
               .key = launch::random_value<launch::JobKey>(),
-              .launch_directory = current_directory(),
+              .launch_directory = launch::current_directory(),
               .binding = options.binding,
               .launcher = options.launcher,
               .output_to_terminal = isatty(STDOUT_FILENO) != 0};
@@ -125,13 +122,42 @@ Plan make_plan(const Options& options) {
     if (plan.launcher.kind == Launcher::Kind::fork) plan.binding.unit = Binding::Unit::none;  // the hosts share cores
     place_ranks(options, allocation.empty() ? HostList(1) : allocation, plan);
 
-    for (Program& program : plan.programs) {
-        if (!program.directory.starts_with('/'))
-            program.directory = plan.launch_directory + (program.directory.empty() ? "" : '/' + program.directory);
-    }
+    for (Program& program : plan.programs) program.directory = resolve(program.directory, plan.launch_directory);
     if (!plan.below.empty() && plan.launcher.kind == Launcher::Kind::ssh) plan.variables = variables_for_other_hosts();
     plan.variables.insert(plan.variables.end(), options.variables.begin(), options.variables.end());
     plan.shares_output = plan.size == 1 && plan.below.empty() && options.tagging == Tagging::none;
+    return plan;
+}
+
+Plan make_spawned_plan(const launch::SpawnRequest& request, const Plan& parent) {
+    const auto absolute = [&](const std::string& path) { return resolve(path, request.working_directory); };
+    Options options{.variables = parent.variables,
+                    .universe_size = parent.universe_size,
+                    .binding = {Binding::Unit::none},
+                    .launcher = parent.launcher,
+                    .launcher_chosen = true};
+    for (const launch::SpawnedProgram& program : request.programs) {
+        if (program.command.empty() || program.ranks < 1) continue;
+        options.sections.push_back(
+            {{program.command, program.ranks, absolute(program.directory), program.search_path, program.variables},
+             !program.hosts.empty()       ? parse_host_list(program.hosts)
+             : !program.host_file.empty() ? read_host_file(absolute(program.host_file))
+                                          : HostList(1)});
+    }
+    if (options.sections.empty()) fail(ErrorClass::spawn, "no process is asked for");
+
+    Plan plan = make_plan(options);
+    plan.here.name = parent.here.name;
+    plan.launch_directory = request.working_directory;
+    plan.parent_port = request.parent_port;
+    plan.output_to_terminal = parent.output_to_terminal;
+    plan.shares_output = false;
+    return plan;
+}
+
+Plan make_adoption_plan() {
+    Plan plan = make_plan({.sections = {{.program = {.ranks = 1}, .hosts = HostList(1)}}});
+    plan.adopts_parent = true;
     return plan;
 }
 

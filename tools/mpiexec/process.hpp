@@ -50,4 +50,6 @@ int shell_status(int wait_status);
 
 std::string own_executable();
 
+bool same_file(const std::string& one, const std::string& other);
+
 }  // namespace tern::mpiexec

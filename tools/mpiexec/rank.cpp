@@ -17,7 +17,7 @@ using Kind = Message::Kind;
 
 // A member's end shows first as a closed connection. Its wrapper gets this long to exit and so tell us the status.
 constexpr Nanoseconds wait_for_wrapper = 500 * millisecond;
-constexpr std::size_t longest_request = 1 << 20;
+constexpr std::size_t longest_request = 8 << 20;
 constexpr int most_ranks_on_terminals = 256;  // pseudo-terminals are few, and shared by the whole machine
 
 // A pipe that looks like a terminal, so that programs in any language flush each line.
@@ -33,6 +33,12 @@ Pipe open_terminal() {
 }
 
 }  // namespace
+
+std::string key_in(const launch::PmiLine& request) { return fmt::format("{}/{}", request["kvsname"], request["key"]); }
+
+std::string get_result(const Message& value) {
+    return value.text.empty() ? "cmd=get_result rc=-1" : "cmd=get_result rc=0 value=" + value.text;
+}
 
 Rank::Rank(int number, std::string name, Superior superior)
     : number_(number), name_(std::move(name)), superior_(std::move(superior)) {}
@@ -71,9 +77,18 @@ void Rank::drain_output() {
     }
 }
 
-void Rank::admit(launch::Caller caller, const std::string& welcome, int node_memory) {
+void Rank::connect(launch::Caller caller) {
     member_ = caller.process;
     connection_.emplace(std::move(caller.socket), POLLIN, [this] { read_requests(); });
+}
+
+void Rank::adopt(launch::Caller caller) {
+    adopted_ = true;
+    connect(std::move(caller));
+}
+
+void Rank::admit(launch::Caller caller, const std::string& welcome, int node_memory) {
+    connect(std::move(caller));
     if (member_ == process_) {
         reply(welcome, std::array{node_memory});
     } else {
@@ -88,6 +103,7 @@ void Rank::admit(launch::Caller caller, const std::string& welcome, int node_mem
 void Rank::read_requests() {
     if (!read_some(connection_->descriptor(), received_) || received_.size() > longest_request) {
         connection_->close();
+        if (adopted_ && std::exchange(active_, false)) superior_.tell({Kind::failure, 0});
         if (active_) vanished_.expire_within(wait_for_wrapper);
     }
     while (const std::optional<launch::PmiLine> request = launch::PmiLine::take_from(received_)) serve(*request);
@@ -98,12 +114,14 @@ void Rank::serve(const launch::PmiLine& request) {
     if (command == "active") {
         active_ = request["now"] == "1";
     } else if (command == "put") {
-        superior_.tell({.kind = Kind::put, .text = std::string(request["value"]), .key = std::string(request["key"])});
+        superior_.tell({.kind = Kind::put, .text = std::string(request["value"]), .key = key_in(request)});
         reply("cmd=put_result rc=0");
     } else if (command == "get") {
-        superior_.tell({.kind = Kind::get, .key = std::string(request["key"])});
+        superior_.tell({.kind = Kind::get, .key = key_in(request)});
     } else if (command == "barrier_in") {
         superior_.tell({Kind::fence});
+    } else if (command == "spawn") {
+        superior_.tell({.kind = Kind::spawn, .text = launch::from_hex(request["request"])});
     } else if (command == "abort") {
         superior_.tell({Kind::failure, request.number("exitcode"), launch::from_hex(request["message"])});
     } else {
@@ -114,8 +132,11 @@ void Rank::serve(const launch::PmiLine& request) {
 void Rank::answer(const Message& message) {
     if (message.kind == Kind::fenced)
         reply("cmd=barrier_out");
+    else if (message.kind == Kind::spawned)
+        reply(message.text.empty() ? "cmd=spawn_result rc=0"
+                                   : "cmd=spawn_result rc=-1 message=" + launch::to_hex(message.text));
     else
-        reply(message.text.empty() ? "cmd=get_result rc=-1" : "cmd=get_result rc=0 value=" + message.text);
+        reply(get_result(message));
 }
 
 // If the member has gone, its end is judged in due course.
@@ -150,7 +171,7 @@ void Rank::judge(int wait_status) {
     if (status > 128 && status < 128 + SIGRTMIN)
         exit += fmt::format(", a shell's report of {},", describe_signal(status - 128));
     if (!taken() && status == 0)
-        superior_.tell({Kind::absent, 1,
+        superior_.tell({Kind::absent, 0,
                         fmt::format("mpiexec: {} exited without calling MPI_Init, which other ranks did", name_)});
     else if (!taken())
         fail_job(status, exit + " before any call of MPI_Init");

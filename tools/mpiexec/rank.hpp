@@ -13,6 +13,10 @@
 
 namespace tern::mpiexec {
 
+// The key in a `put` or `get` request, and the line that answers a `get` with the message `value`.
+std::string key_in(const launch::PmiLine& request);
+std::string get_result(const Message& value);
+
 class Rank {
 public:
     // `name` stands for it in messages, as in "rank 3 on host".
@@ -25,7 +29,10 @@ public:
     // Makes the caller the member, and sends it the line `welcome` with the node's memory.
     void admit(launch::Caller caller, const std::string& welcome, int node_memory);
 
-    // A `value` or `fenced` message, which the member waits for.
+    // In place of start() and admit(), for a process that is not ours and reports its own end.
+    void adopt(launch::Caller caller);
+
+    // A `value`, `fenced` or `spawned` message, which the member waits for.
     void answer(const Message& message);
     // With `wrapper_too`, for ending the rank; without, only the process that is the rank gets it.
     void signal(int number, bool wrapper_too) const;
@@ -38,6 +45,7 @@ public:
 private:
     bool connected() const { return connection_ && connection_->is_open(); }
     Descriptor capture(std::optional<Watch>& watch, Message::Kind kind, Pipe pipe);
+    void connect(launch::Caller caller);
     void read_requests();
     void serve(const launch::PmiLine& request);
     void reply(const std::string& line, std::span<const int> descriptors = {}) const;
@@ -50,6 +58,7 @@ private:
 
     pid_t process_ = 0;  // 0 once it has ended
     pid_t member_ = 0;
+    bool adopted_ = false;
     bool active_ = false;
     std::string received_;
     Descriptor lifeline_;

@@ -1,7 +1,6 @@
 #include "mpiexec/redirection.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -26,13 +25,10 @@ const redirect::Library* replaced_library(const std::string& name) {
 
 // Whether the loader's own search for `library` would end at ours.
 bool finds_ours(const redirect::Library& library, const std::string& search_path) {
-    struct stat ours {};
-    struct stat found {};
-    if (stat((redirect_directory() + library.replacement).c_str(), &ours) != 0) return false;
     for (const std::string_view directory : launch::split(search_path, ":")) {
         if (directory.find('$') != directory.npos) return false;
-        if (stat(fmt::format("{}/{}", directory, library.name).c_str(), &found) == 0)
-            return found.st_dev == ours.st_dev && found.st_ino == ours.st_ino;
+        const std::string file = fmt::format("{}/{}", directory, library.name);
+        if (access(file.c_str(), F_OK) == 0) return same_file(file, redirect_directory() + library.replacement);
     }
     return false;
 }

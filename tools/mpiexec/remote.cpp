@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "launch/archive.hpp"
 #include "mpiexec/agent.hpp"
-#include "mpiexec/archive.hpp"
 
 namespace tern::mpiexec {
 namespace {
@@ -22,7 +22,7 @@ private:
         if (message.kind == Message::Kind::signal && message.number == SIGSTOP) link_.expect_silence();
         if (agent_) return agent_->obey(message);
 
-        auto plan = decode<Plan>(message.text);
+        auto plan = launch::decode<Plan>(message.text);
         host_ = plan.here.name;
         agent_.emplace(std::move(plan), Superior{[this](const Message& report) { link_.send(report); },
                                                  [this] { return link_.congested(); }});

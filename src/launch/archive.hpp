@@ -1,16 +1,17 @@
-// Turns plans and messages into bytes and back. A structure lists its fields in a member `serialise`.
-// Numbers and lengths take eight bytes, little-endian.
+// Turns what launchers and ranks tell each other into bytes and back. A structure lists its fields in a member
+// `serialise`. Numbers and lengths take eight bytes, little-endian.
 #pragma once
 
 #include <endian.h>
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/error.hpp"
 
-namespace tern::mpiexec {
+namespace tern::launch {
 
 class Writer {
 public:
@@ -51,7 +52,7 @@ public:
 
 private:
     std::string_view take(std::uint64_t length) {
-        if (length > rest_.size()) fail(ErrorClass::other, "a message between mpiexec and its agent is malformed");
+        if (length > rest_.size()) fail(ErrorClass::other, "a message to or from the launcher is malformed");
         return std::exchange(rest_, rest_.substr(length)).substr(0, length);
     }
 
@@ -92,4 +93,4 @@ Value decode(std::string_view bytes) {
     return value;
 }
 
-}  // namespace tern::mpiexec
+}  // namespace tern::launch

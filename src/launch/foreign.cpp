@@ -1,0 +1,143 @@
+// Other launchers may leave out their process mapping or get it wrong, and know nothing of namespaces. So the ranks
+// find out for themselves who shares a machine, and the first rank of each machine hands out the memory.
+#include "launch/foreign.hpp"
+
+#include <sys/stat.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "base/error.hpp"
+#include "launch/archive.hpp"
+#include "launch/local_socket.hpp"
+#include "launch/machine.hpp"
+#include "launch/pmi_line.hpp"
+#include "launch/text.hpp"
+
+namespace tern::launch {
+namespace {
+
+// What rank 0 decides for all.
+struct JobFacts {
+    std::uint32_t id = 0;
+    JobKey key{};
+    std::string mapping;
+
+    void serialise(auto& archive) { archive(id, key[0], key[1], mapping); }
+};
+
+// Equal for the processes that can reach each other's abstract sockets.
+std::string machine_identity() {
+    const std::optional<std::string> boot = read_file("/proc/sys/kernel/random/boot_id");
+    struct stat network {};
+    if (!boot || stat("/proc/self/ns/net", &network) != 0)
+        fail_with_errno(ErrorClass::other, "cannot tell from /proc which machine this is");
+    return fmt::format("{}{}", *boot, network.st_ino);
+}
+
+JobFacts survey(Client& client, int size) {
+    std::map<std::string, int> numbers;
+    std::vector<int> machines(size);
+    for (int rank = 0; rank < size; ++rank)
+        machines[rank] = numbers.try_emplace(client.lookup(rank, "machine"), numbers.size()).first->second;
+    return {random_value<std::uint32_t>(), random_value<JobKey>(), Placement::of(machines).to_string()};
+}
+
+// Each of the others tells which processors it may use, and learns whether all together are enough.
+void hand_out_memory(Membership& membership, const Listener& listener, int local_size) {
+    CpuSet allowed = CpuSet::of_this_thread();
+    std::vector<Descriptor> others;
+    while (std::ssize(others) + 1 < local_size) {
+        std::optional<Caller> caller = accept_caller(listener.socket.get());
+        if (!caller) continue;
+        std::string received;
+        std::vector<Descriptor> unused;
+        while (received.size() < sizeof(CpuSet)) {
+            if (!receive_some(caller->socket.get(), received, unused))
+                fail(ErrorClass::other, "another rank on {} ended while the job was starting", host_name());
+        }
+        CpuSet theirs;
+        received.copy(reinterpret_cast<char*>(&theirs), sizeof theirs);
+        allowed.add(theirs);
+        others.push_back(std::move(caller->socket));
+    }
+
+    membership.job.crowded = local_size > usable_cores(allowed);
+    membership.node_memory = create_node_memory();
+    for (const Descriptor& other : others)
+        send_all(other.get(), membership.job.crowded ? "1" : "0", std::array{membership.node_memory.get()});
+}
+
+void fetch_memory(Membership& membership, int first_rank) {
+    const Descriptor socket = connect_locally(membership.client->lookup(first_rank, "socket"));
+    if (!socket) fail_with_errno(ErrorClass::other, fmt::format("cannot reach rank {} on this machine", first_rank));
+    const CpuSet allowed = CpuSet::of_this_thread();
+    std::string crowded;
+    std::vector<Descriptor> memory;
+    if (!send_all(socket.get(), {reinterpret_cast<const char*>(&allowed), sizeof allowed}) ||
+        !receive_some(socket.get(), crowded, memory) || memory.empty())
+        fail(ErrorClass::other, "rank {} did not hand over this machine's shared memory", first_rank);
+    membership.job.crowded = crowded == "1";
+    membership.node_memory = std::move(memory[0]);
+}
+
+void meet_other_ranks(Membership& membership) {
+    Client& client = *membership.client;
+    Job& job = membership.job;
+    const Listener listener = listen_locally("tern-rank-");  // in case this rank is the first of its machine
+    client.publish("machine", machine_identity());
+    client.publish("socket", listener.name);
+    client.fence(Client::Values::spread_now);
+    if (job.rank == 0) client.publish("job", encode(survey(client, job.size)));
+    client.fence(Client::Values::spread_now);
+
+    const auto facts = decode<JobFacts>(client.lookup(0, "job"));
+    job.id = facts.id;
+    job.key = facts.key;
+    job.placement = Placement::parse(facts.mapping, job.size).value();
+    const auto [machine, index] = job.placement.seat_of(job.rank);
+    if (index == 0)
+        hand_out_memory(membership, listener, job.placement.ranks_on(machine));
+    else
+        fetch_memory(membership, job.placement.rank_at({machine, 0}));
+}
+
+}  // namespace
+
+std::optional<Membership> join_foreign_launcher() {
+    Membership membership;
+    if (!variable("PMI_FD").empty())
+        membership.client = connect_by_pmi(membership.job);
+    else if (!variable("PMIX_NAMESPACE").empty())
+        membership.client = connect_by_pmix(membership.job);
+    else
+        return {};
+
+    // Programs that this rank starts are jobs of one.
+    unsetenv("PMI_FD");
+    unsetenv("PMIX_NAMESPACE");
+    setenv(rank_taken_variable, "1", 1);
+    meet_other_ranks(membership);
+    return membership;
+}
+
+void refuse_unknown_launcher() {
+    for (const char* name : {"PMI_SIZE", "SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE",
+                             "MPI_LOCALNRANKS", "PALS_LOCAL_SIZE", "JSM_NAMESPACE_SIZE", "FLUX_JOB_SIZE"}) {
+        if (to_number(variable(name)).value_or(1) > 1)
+            fail(
+                ErrorClass::other,
+                "this process is one of several ({}={}), but its launcher offers neither PMIx nor PMI on a descriptor; "
+                "use srun --mpi=pmix, srun --mpi=pmi2 or Tern's mpiexec",
+                name, variable(name));
+    }
+    if (!variable("PMI_PORT").empty())
+        fail(ErrorClass::other,
+             "the launcher offers PMI only on a TCP port; leave out Hydra's -pmi-port, or use Tern's mpiexec");
+}
+
+void abort_for_skipped_finalize() {
+    abort_job(1, fmt::format("tern: rank {} on {} exited without calling MPI_Finalize", job().rank, host_name()));
+}
+
+}  // namespace tern::launch

@@ -1,0 +1,33 @@
+// The connection to our own mpiexec.
+#pragma once
+
+#include "launch/pmi_client.hpp"
+
+namespace tern::launch {
+
+class MpiexecClient : public PmiClient {
+public:
+    using PmiClient::ask;
+    using PmiClient::PmiClient;
+
+    // One round trip. Gives nothing if another process has been this rank.
+    static std::optional<Membership> join(std::string_view socket_name);
+
+    // Starts an mpiexec that takes this process for its only rank.
+    static std::unique_ptr<MpiexecClient> start_own();
+
+    void set_active(bool active) override;
+    void abort(int status, std::string_view message) override;
+    void leave(bool active) override;
+
+private:
+    pid_t own_mpiexec_ = 0;
+};
+
+// The one that started this process, or else its own. Null if there is none yet and `start` is false.
+MpiexecClient* supervising_mpiexec(bool start);
+
+// The sockets of every user's mpiexec on this machine.
+std::vector<std::string> running_mpiexecs();
+
+}  // namespace tern::launch

@@ -6,18 +6,13 @@
 #include <vector>
 
 #include "base/object.hpp"
+#include "coll/neighbours.hpp"
 
 namespace tern {
 
 enum class TopologyKind { none, cartesian, graph, distributed_graph };
 
-// In the order of the neighbourhood collectives. A Cartesian grid has, for each dimension, the neighbour below and
-// the one above, or proc_null.
-struct Neighbours {
-    std::span<const int> sources;
-    std::span<const int> destinations;
-    bool cartesian;
-};
+using coll::Neighbours;
 
 class Topology : public Object {
 public:

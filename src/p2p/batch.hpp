@@ -32,6 +32,8 @@ public:
     // Takes over any other request, complete or not.
     void adopt(Request& request);
 
+    bool done() const { return pending_.empty(); }
+
     // Awaiting and wait() return when everything is complete, and then throw the first error.
     void wait() {
         wait_until([this] { return pending_.empty(); });

@@ -56,7 +56,11 @@ public:
     }
 
     // Members start collectives in the same order, so they draw the same tags.
-    int next_collective_tag() { return static_cast<int>(collectives_++ & 0x7fffffff); }
+    static constexpr int collective_tags = 1 << 30;
+    int upcoming_collective_tag() const { return static_cast<int>(collectives_ % collective_tags); }
+    int next_collective_tag() { return static_cast<int>(collectives_++ % collective_tags); }
+
+    Ref<Object> collective_state;  // what the layer of collectives keeps for this context
 
     // For buffered sends: this context's own buffer, and that of the session which it comes from.
     Ref<SendBuffer> send_buffer;

@@ -1,0 +1,114 @@
+// MPI_Bcast. A first wave goes down a wide tree, whatever the size. It carries short data itself; for long data it
+// carries the size, and segments follow down a narrow tree. So ranks that disagree about the size find out at once.
+#include "coll/algorithms.hpp"
+#include "coll/patterns.hpp"
+#include "coll/scratch.hpp"
+
+namespace tern::coll {
+
+class FirstWave {
+public:
+    FirstWave(Call& call, const Buffer& buffer, int root)
+        : call_(call),
+          tree_(call.geometry(), call.geometry().scope(), root, short_fanout(call.geometry())),
+          buffer_(buffer),
+          bytes_(buffer.bytes()),
+          transfers(call) {}
+
+    void receive() { transfers.receive_of_any_length(buffer_, tree_.parent()); }
+
+    void forward() {
+        if (tree_.parent() != proc_null) learn_size();
+        if (tree_.children() == 0) return;
+        if (goes_on()) {
+            for (int child = tree_.children(); child-- > 0;) transfers.announce(bytes_, tree_.child(child));
+            return;
+        }
+        Buffer data = buffer_;
+        if (bytes_ != buffer_.bytes()) [[unlikely]] {
+            data = shortened_.emplace(bytes_)[0];
+            copy(buffer_, data);
+        }
+        for (int child = tree_.children(); child-- > 0;) transfers.send(data, tree_.child(child));
+    }
+
+    bool goes_on() const { return bytes_ > eager_limit && call_.size() > 2; }
+    Count bytes() const { return bytes_; }
+
+private:
+    void learn_size() {
+        bytes_ = transfers.last_status.bytes;
+        if (transfers.was_announcement()) buffer_.pack(0, std::as_writable_bytes(std::span(&bytes_, 1)));
+        if (bytes_ != buffer_.bytes()) [[unlikely]]
+            call_.meet_other_size(tree_.parent(), bytes_);
+    }
+
+    Call& call_;
+    Tree tree_;
+    Buffer buffer_;
+    Count bytes_;  // the root's
+    std::optional<Scratch> shortened_;
+
+public:
+    Transfers transfers;  // last, so that it lets go of the other members first
+};
+
+namespace {
+
+// Sends the first `bytes` of the buffer. Segments are cut by byte, since the ranks' types may differ.
+Task spread_bytes(Call& call, Buffer buffer, Count bytes, int root, Scope scope) {
+    const Pipeline pipeline(call.geometry(), scope, bytes);
+    const Tree tree(call.geometry(), scope, root, pipeline.fanout);
+    const Buffer as_bytes = Buffer::of_bytes(buffer.data(), bytes);
+    const Segments segments(bytes, *as_bytes.type, pipeline.segment_bytes);
+    const bool staged = !buffer.contiguous(), is_root = tree.parent() == proc_null;
+    const Scratch stages(staged ? segments.items_each() : 0, 2);
+    const auto place_of = [&](Count segment) {
+        return staged ? stages[segment % 2].items(0, segments.items(segment)) : segments.of(as_bytes, segment);
+    };
+
+    // Each step takes in one segment and passes on the one before.
+    Transfers transfers(call);
+    for (Count segment = 0; segment <= segments.count(); ++segment) {
+        const bool more = segment < segments.count();
+        if (more) transfers.receive(place_of(segment), tree.parent());
+        if (segment > 0) {
+            const Buffer previous = place_of(segment - 1);
+            for (int child = tree.children(); child-- > 0;) transfers.send(previous, tree.child(child));
+            if (staged && !is_root) copy(previous, 0, buffer, segments.start(segment - 1), previous.count);
+        }
+        if (more && staged && is_root)
+            copy(buffer, segments.start(segment), place_of(segment), 0, segments.items(segment));
+        co_await transfers;
+    }
+}
+
+}  // namespace
+
+Task spread(Call& call, Buffer buffer, int root, Scope scope) {
+    return spread_bytes(call, buffer, buffer.bytes(), root, scope);
+}
+
+Task bcast_within(Call& call, Buffer buffer, int root) {
+    FirstWave wave(call, buffer, root);
+    wave.receive();
+    co_await wave.transfers;
+    wave.forward();
+    co_await wave.transfers;
+    if (wave.goes_on()) co_await spread_bytes(call, buffer, wave.bytes(), root, call.geometry().scope());
+}
+
+void run_bcast(const Buffer& buffer, int root, Context& context, Form form, bool accepts_shorter) {
+    Call call(
+        context,
+        {.kind = Kind::bcast, .form = form, .accepts_shorter = accepts_shorter, .root = root, .bytes = buffer.bytes()});
+    const Ref<Datatype> type(buffer.type);  // another thread may free the handle meanwhile
+    FirstWave wave(call, buffer, root);
+    wave.receive();
+    wave.transfers.wait();
+    wave.forward();
+    wave.transfers.wait();
+    if (wave.goes_on()) spread_bytes(call, buffer, wave.bytes(), root, call.geometry().scope()).run();
+}
+
+}  // namespace tern::coll

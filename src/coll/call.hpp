@@ -1,0 +1,137 @@
+// One rank's part in one collective call, and the transfers that it makes.
+//
+// All messages of a call have one tag. Those between the same two ranks match in the order in which they were posted,
+// which is all that keeps an algorithm's steps, and the runs of a persistent call, apart.
+#pragma once
+
+#include "coll/geometry.hpp"
+#include "coll/signature.hpp"
+#include "p2p/batch.hpp"
+#include "p2p/transfer.hpp"
+
+namespace tern::coll {
+
+class LastingCall;
+
+// What this layer keeps for a context, from its first collective call on.
+class ContextState final : public Object, public Link<> {
+public:
+    static ContextState& of(Context& context) {
+        if (!context.collective_state) [[unlikely]]
+            context.collective_state = new ContextState(context);
+        return static_cast<ContextState&>(*context.collective_state);
+    }
+
+    // The latest calls, and those that have not ended, are remembered so that a mismatch can be explained.
+    struct Record {
+        int tag = -1;
+        Signature signature{};
+    };
+    Record& record_for(int tag) { return recent_[static_cast<unsigned>(tag) % std::size(recent_)]; }
+    List<LastingCall> lasting_calls;
+
+    Context& context;
+    Geometry geometry;
+
+private:
+    explicit ContextState(Context& context);
+    ~ContextState() override;
+
+    Record recent_[8];
+};
+
+class Call {
+public:
+    // Draws the context's next tag.
+    [[gnu::always_inline]] Call(Context& context, const Signature& signature)
+        : context_(context),
+          state_(ContextState::of(context)),
+          signature_(signature),
+          tag_(context.next_collective_tag()),
+          block_note_(Note::for_block(signature)) {
+        state_.record_for(tag_) = {tag_, signature};
+    }
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+
+    Context& context() const { return context_; }
+    ContextState& state() const { return state_; }
+    Geometry& geometry() const { return state_.geometry; }
+    int rank() const { return geometry().rank(); }
+    int size() const { return geometry().size(); }
+    const Signature& signature() const { return signature_; }
+
+    int tag() const { return tag_; }
+    // A persistent call may live until the tags wrap around, so its messages have a range of their own.
+    int message_tag() const { return signature_.form == Form::persistent ? tag_ + Context::collective_tags : tag_; }
+
+    Note note_for(Count message_bytes) const {
+        if (message_bytes == signature_.bytes || signature_.bytes == Signature::unspecified) return block_note_;
+        return Note::for_piece(signature_);
+    }
+
+    // Copies the block that this rank sends to itself, and throws if the sizes disagree.
+    void copy_own(const Buffer& from, const Buffer& to);
+
+    // A broadcast's root has `bytes`, as `source` tells. Goes on with that size if the signature allows it, or throws.
+    void meet_other_size(int source, Count bytes);
+
+private:
+    Context& context_;
+    ContextState& state_;
+    Signature signature_;
+    int tag_;
+    Note block_note_;
+};
+
+// A call that may still be running after later ones have begun.
+class LastingCall : public Call, public Link<> {
+public:
+    LastingCall(Context& context, const Signature& signature) : Call(context, signature) {
+        state().lasting_calls.push_back(*this);
+    }
+    ~LastingCall() { state().lasting_calls.remove(*this); }
+};
+
+// The two are the same but on an intercommunicator.
+enum class Reach { own_group, remote_group };
+
+// A batch that gives its messages the call's note, and checks the note and the length of those that it receives.
+class Transfers final : public Batch {
+public:
+    explicit Transfers(Call& call, Reach reach = Reach::own_group)
+        : Batch(call.context(),
+                {reach == Reach::own_group && call.context().is_inter() ? Channel::local : Channel::collective,
+                 call.message_tag()}),
+          call_(call) {}
+
+    void send(const Buffer& buffer, int destination) {
+        label.note = call_.note_for(buffer.bytes()).bits;
+        Batch::send(buffer, destination);
+    }
+
+    // For the first wave of a broadcast: a message that is the data, or announces how much of it will follow.
+    void announce(const Count& bytes, int destination) {
+        label.note = Note::for_announcement(call_.signature()).bits;
+        Batch::send(Buffer::of_bytes(&bytes, sizeof bytes), destination);
+    }
+    void receive_of_any_length(const Buffer& buffer, int source) {
+        any_length_ = true;
+        receive(buffer, source);
+    }
+    bool was_announcement() const { return was_announcement_; }
+
+private:
+    void inspect(Request& request) override;
+
+    Call& call_;
+    bool any_length_ = false;
+    bool was_announcement_ = false;
+};
+
+// Does nothing for buffers that are one and the same.
+inline void copy_unless_same(const Buffer& from, const Buffer& to) {
+    if (from.address != to.address || from.type != to.type) copy(from, to);
+}
+
+}  // namespace tern::coll

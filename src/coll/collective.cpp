@@ -1,0 +1,125 @@
+// Runs a collective in one of its forms: picks the algorithm, and keeps what it uses alive.
+#include "coll/collective.hpp"
+
+#include "coll/algorithms.hpp"
+
+namespace tern::coll {
+namespace {
+
+Count agreed_bytes(const Collective& c) {
+    if (c.root == proc_null) return Signature::unspecified;
+    const bool inter = c.context->is_inter();
+    switch (c.kind) {
+        case Kind::bcast: return c.receive.first.bytes();
+        case Kind::gather: return (c.is_root() ? c.receive : c.send).first.bytes();
+        case Kind::scatter: return (c.is_root() ? c.send : c.receive).first.bytes();
+        case Kind::allgather:
+        case Kind::alltoall:
+        case Kind::reduce_scatter_block: return inter ? Signature::unspecified : c.receive.first.bytes();
+        default: return c.op ? c.send.first.bytes() : Signature::unspecified;
+    }
+}
+
+Signature signature_of(const Collective& c, Form form) {
+    return {.kind = c.kind,
+            .form = form,
+            .op = c.op ? code_of(*c.op) : std::uint8_t{0},
+            .accepts_shorter = c.accepts_shorter,
+            .root = c.context->is_inter() ? Signature::unspecified : c.root,
+            .bytes = agreed_bytes(c)};
+}
+
+Task do_nothing() { co_return; }
+
+Task algorithm_for(const Collective& c, Call& call) {
+    if (c.root == proc_null) return do_nothing();
+    const bool inter = c.context->is_inter();
+    const Buffer &in = c.send.first, &out = c.receive.first;
+    switch (c.kind) {
+        case Kind::barrier: return inter ? barrier_between(call) : barrier_within(call);
+        case Kind::bcast: return (inter ? bcast_between : bcast_within)(call, out, c.root);
+        case Kind::gather:
+        case Kind::gatherv: return gather_or_scatter(call, in, c.receive, c.root, Direction::to_root);
+        case Kind::scatter:
+        case Kind::scatterv: return gather_or_scatter(call, out, c.send, c.root, Direction::from_root);
+        case Kind::allgather:
+        case Kind::allgatherv:
+            return inter ? exchange_with_all(call, c.send, c.receive) : allgather_within(call, in, c.receive);
+        case Kind::alltoall:
+        case Kind::alltoallv:
+        case Kind::alltoallw: return transpose(call, c.send, c.receive, c.in_place);
+        case Kind::reduce:
+            if (inter) return reduce_between(call, in, *c.op, c.root);
+            return reduce_within(call, in, out, *c.op, c.root, call.geometry().scope(c.op->commutative()));
+        case Kind::allreduce: return (inter ? allreduce_between : allreduce_within)(call, in, out, *c.op);
+        case Kind::reduce_scatter_block:
+        case Kind::reduce_scatter: return reduce_and_scatter(call, in, out, c.receive.counts, *c.op);
+        case Kind::scan:
+        case Kind::exscan: return scan_within(call, in, out, *c.op);
+        default: return exchange_with_neighbours(call, c.send, c.receive, c.neighbours);
+    }
+}
+
+// Blocks that own their arrays and types.
+class KeptBlocks {
+public:
+    explicit KeptBlocks(Blocks& blocks) : type_(blocks.first.type) {
+        keep(blocks.counts, counts_);
+        keep(blocks.displacements, displacements_);
+        keep(blocks.types, types_);
+    }
+
+private:
+    template <class T>
+    static void keep(std::span<const T>& view, std::vector<T>& copy) {
+        copy.assign(view.begin(), view.end());
+        view = copy;
+    }
+
+    Ref<Datatype> type_;
+    std::vector<Count> counts_;
+    std::vector<Aint> displacements_;
+    std::vector<Ref<Datatype>> types_;
+};
+
+// A collective that outlives the call which described it.
+class Kept final : public Object, public Pooled {
+public:
+    Kept(const Collective& collective, Form form)
+        : collective_(collective),
+          context_(collective.context),
+          op_(collective.op),
+          send_(collective_.send),
+          receive_(collective_.receive),
+          call_(*context_, signature_of(collective, form)) {}
+
+    static Task run(Ref<Kept> kept) { co_await algorithm_for(kept->collective_, kept->call_); }
+
+private:
+    Collective collective_;
+    Ref<Context> context_;
+    Ref<Op> op_;
+    KeptBlocks send_;
+    KeptBlocks receive_;
+    LastingCall call_;
+};
+
+}  // namespace
+
+void Collective::run_as_task(Form form) const {
+    // Another thread may free the handles meanwhile.
+    const Ref<Datatype> send_type(send.first.type), receive_type(receive.first.type);
+    const Ref<Op> operation(op);
+    Call call(*context, signature_of(*this, form));
+    algorithm_for(*this, call).run();
+}
+
+Task Collective::task(Form form) const { return Kept::run(make<Kept>(*this, form)); }
+
+Request& Collective::start() const { return start_task(task(Form::nonblocking), *context); }
+
+Request& Collective::make_persistent() const {
+    return make_persistent_task([kept = make<Kept>(*this, Form::persistent)] { return Kept::run(kept); }, *context);
+}
+
+}  // namespace tern::coll

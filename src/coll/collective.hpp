@@ -1,0 +1,108 @@
+// The collective operations on a Context. A function here describes one; the description then runs in any form:
+//
+//     coll::allgather(mine, everyones, context).run();
+//     co_await coll::bcast(buffer, 0, context).task();
+//
+// An empty std::optional is MPI_IN_PLACE. Arguments that the standard calls insignificant on a rank are not used there.
+// The members of a context must call run(), task(), start() and make_persistent() in the same order.
+#pragma once
+
+#include <optional>
+
+#include "coll/blocks.hpp"
+#include "coll/neighbours.hpp"
+#include "coll/signature.hpp"
+#include "p2p/context.hpp"
+#include "p2p/task.hpp"
+
+namespace tern::coll {
+
+// Blocking calls on an intracommunicator that need no coroutine unless they are large.
+void run_barrier(Context& context, Form form);
+void run_bcast(const Buffer& buffer, int root, Context& context, Form form, bool accepts_shorter);
+void run_allreduce(const void* in, const Buffer& out, Op& op, Context& context, Form form);
+
+struct [[nodiscard]] Collective {
+    // Inlined, so that the direct calls never build this description in memory.
+    [[gnu::always_inline]] void run(Form form = Form::internal) const {
+        if (!context->is_inter()) [[likely]] {
+            if (kind == Kind::barrier) return run_barrier(*context, form);
+            if (kind == Kind::bcast) return run_bcast(Buffer(receive.first), root, *context, form, accepts_shorter);
+            if (kind == Kind::allreduce)
+                return run_allreduce(send.first.address, Buffer(receive.first), *op, *context, form);
+        }
+        Collective(*this).run_as_task(form);
+    }
+
+    // These copy the arrays, and keep the context, the types and the operation alive.
+    Task task(Form form = Form::internal) const;
+    Request& start() const;
+    Request& make_persistent() const;
+
+    // Throws if the program passed one buffer twice where it should have passed MPI_IN_PLACE.
+    [[gnu::always_inline]] void reject_aliasing() const {
+        if (in_place || kind <= Kind::bcast || (op && send.first.address != receive.first.address)) return;
+        Collective(*this).reject_aliased_blocks();
+    }
+
+    bool is_root() const { return root == (context->is_inter() ? intercomm_root : context->rank()); }
+    void run_as_task(Form form) const;
+    void reject_aliased_blocks() const;
+
+    Kind kind;
+    Context* context;
+    Blocks send{};  // in place, it is the part of `receive` that holds the input
+    Blocks receive{};
+    bool in_place = false;
+    bool accepts_shorter = false;
+    int root = Signature::unspecified;
+    Op* op = nullptr;
+    Neighbours neighbours{};
+};
+
+// Throws unless the rank may pass MPI_IN_PLACE.
+void check_in_place(const Context& context, int root = Signature::unspecified);
+
+inline Collective barrier(Context& context) { return {Kind::barrier, &context}; }
+
+inline Collective bcast(const Buffer& buffer, int root, Context& context) {
+    return {.kind = Kind::bcast, .context = &context, .receive = buffer, .root = root};
+}
+
+// A Buffer given for Blocks is the first of equal blocks. The `v` and `w` kinds take any Blocks.
+Collective gather(const std::optional<Buffer>& send, const Blocks& receive, int root, Context& context,
+                  Kind kind = Kind::gather);
+Collective scatter(const Blocks& send, const std::optional<Buffer>& receive, int root, Context& context,
+                   Kind kind = Kind::scatter);
+Collective allgather(const std::optional<Buffer>& send, const Blocks& receive, Context& context,
+                     Kind kind = Kind::allgather);
+Collective alltoall(const std::optional<Blocks>& send, const Blocks& receive, Context& context,
+                    Kind kind = Kind::alltoall);
+Collective neighbour_exchange(const Blocks& send, const Blocks& receive, const Neighbours& neighbours, Context& context,
+                              Kind kind);
+
+[[gnu::always_inline]] inline Collective allreduce(const std::optional<Buffer>& send, const Buffer& receive, Op& op,
+                                                   Context& context) {
+    op.check(*receive.type);
+    if (!send && context.is_inter()) [[unlikely]]
+        check_in_place(context);
+    return {.kind = Kind::allreduce,
+            .context = &context,
+            .send = send ? *send : receive,
+            .receive = receive,
+            .in_place = !send,
+            .op = &op};
+}
+
+// `op` may be null where the root is proc_null.
+Collective reduce(const std::optional<Buffer>& send, const Buffer& receive, Op* op, int root, Context& context);
+Collective scan(const std::optional<Buffer>& send, const Buffer& receive, Op& op, Context& context,
+                Kind kind = Kind::scan);
+
+// These two check their buffers, whose sizes depend on all the counts.
+Collective reduce_scatter_block(std::optional<const void*> send, void* receive, Count count, Datatype& type, Op& op,
+                                Context& context);
+Collective reduce_scatter(std::optional<const void*> send, void* receive, std::span<const Count> counts, Datatype& type,
+                          Op& op, Context& context);
+
+}  // namespace tern::coll

@@ -45,7 +45,7 @@ const Job& join();
 // Only after join().
 const Job& job();
 
-// One empty memfd, common to the local ranks. Each rank truncates it to the same size. It can be taken once.
+// One empty memfd, common to the local ranks. It can be taken once.
 Descriptor take_node_memory();
 
 // An exit while active is a fault that ends the job: the rank skipped MPI_Finalize. The state may alternate.

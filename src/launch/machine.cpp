@@ -14,7 +14,7 @@
 namespace tern::launch {
 namespace {
 
-constexpr long unlimited = std::numeric_limits<int>::max();
+constexpr long unlimited = std::numeric_limits<long>::max();
 
 // The quota of one cgroup, in cores. Version 2 has "QUOTA PERIOD" in one file; version 1 has a file for each.
 long quota_of(const std::string& group, bool version_2) {
@@ -27,8 +27,13 @@ long quota_of(const std::string& group, bool version_2) {
     return quota > 0 && period > 0 ? (quota + period - 1) / period : unlimited;
 }
 
-// The least quota of this process's cgroup and those above it.
-long cgroup_quota() {
+long memory_limit_of(const std::string& group, bool version_2) {
+    const std::string text = read_file(group + (version_2 ? "/memory.max" : "/memory.limit_in_bytes")).value_or("");
+    return to_number<long>(std::string_view(text).substr(0, text.find('\n'))).value_or(unlimited);
+}
+
+// The least of a controller's limits on this process's cgroup and those above it.
+long cgroup_limit(const std::string& controller, long (*limit_of)(const std::string& group, bool version_2)) {
     long least = unlimited;
     const std::string memberships = read_file("/proc/self/cgroup").value_or("");
     for (const std::string_view line : split(memberships, "\n")) {  // "ID:CONTROLLERS:PATH"
@@ -36,12 +41,12 @@ long cgroup_quota() {
         if (path_start == line.npos) continue;
         const auto names = split(line.substr(0, path_start), ":,");
         const bool version_2 = line.starts_with("0::");
-        if (!version_2 && std::find(names.begin(), names.end(), "cpu") == names.end()) continue;
+        if (!version_2 && std::find(names.begin(), names.end(), controller) == names.end()) continue;
 
-        std::string group = version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
-        least = std::min(least, quota_of(group, version_2));
+        std::string group = version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/" + controller;
+        least = std::min(least, limit_of(group, version_2));
         for (const std::string_view name : split(line.substr(path_start + 1), "/"))
-            least = std::min(least, quota_of(group.append("/").append(name), version_2));
+            least = std::min(least, limit_of(group.append("/").append(name), version_2));
     }
     return least;
 }
@@ -55,7 +60,19 @@ CpuSet CpuSet::of_this_thread() {
     return set;
 }
 
-int usable_cores(const CpuSet& allowed) { return static_cast<int>(std::min<long>(allowed.count(), cgroup_quota())); }
+int usable_cores(const CpuSet& allowed) {
+    return static_cast<int>(std::min<long>(allowed.count(), cgroup_limit("cpu", quota_of)));
+}
+
+long available_memory() {
+    const std::string table = read_file("/proc/meminfo").value_or("");
+    const auto words = split(table, " \n");
+    long bytes = words.empty() ? unlimited : 0;
+    for (std::size_t i = 1; i < words.size(); ++i)
+        if (words[i - 1] == "MemAvailable:" || words[i - 1] == "SwapFree:")
+            bytes += to_number<long>(words[i]).value_or(0) * 1024;
+    return std::min(bytes, cgroup_limit("memory", memory_limit_of));
+}
 
 Descriptor create_node_memory() {
     Descriptor memory(memfd_create("tern", MFD_CLOEXEC));

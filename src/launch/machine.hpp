@@ -28,6 +28,9 @@ private:
 // How many ranks can run at once on `allowed` within this process's cgroup quota.
 int usable_cores(const CpuSet& allowed);
 
+// The bytes that the machine could give now, swap included, or the limit of this process's cgroup if that is less.
+long available_memory();
+
 Descriptor create_node_memory();
 
 void fill_randomly(std::span<std::byte> bytes);

@@ -5,6 +5,7 @@
 #include "base/pool.hpp"
 #include "launch/job.hpp"
 #include "p2p/protocol.hpp"
+#include "p2p/stand_in.hpp"
 #include "p2p/task.hpp"
 
 namespace tern {
@@ -32,9 +33,13 @@ void start_engine() {
     spin_rounds = launch::job().crowded ? 0 : spin_rounds_on_own_core;
 }
 
-void stop_engine() { pool.release_free_blocks(); }
+void stop_engine() {
+    stop_stand_in();
+    pool.release_free_blocks();
+}
 
 bool progress() {
+    progress_rounds.store(progress_rounds.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     bool moved = receive_packets();
     if (!peers_with_output.empty()) moved |= send_output();
     if (!ready_tasks.empty()) moved |= resume_ready_tasks();

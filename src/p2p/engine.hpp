@@ -16,6 +16,9 @@ void stop_engine();
 // Moves a few packets and resumes the tasks that are ready. Tells whether anything happened.
 bool progress();
 
+// Counts the calls of progress(), for a thread that watches without the lock.
+constinit inline std::atomic<std::uint32_t> progress_rounds = 0;
+
 // Makes progress while there is any to make, up to a bound.
 void catch_up();
 
@@ -55,10 +58,12 @@ public:
             let_others_in();
     }
 
+    // In place of step(), after a progress() in vain, for a thread that must neither spin nor yield.
+    void sleep();
+
 private:
     void idle();
     void spin();
-    void sleep();
     void disarm();
     static void let_others_in();
 

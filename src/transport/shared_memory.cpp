@@ -1,27 +1,15 @@
 #include "transport/shared_memory.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "base/descriptor.hpp"
-#include "base/error.hpp"
 #include "launch/job.hpp"
+#include "transport/node_memory.hpp"
 
 namespace tern::transport {
 
 void SharedMemory::open() {
     if (own_) return;
     const launch::Job& job = launch::job();
-    const Descriptor memory = launch::take_node_memory();
-    const std::size_t bytes = job.local_size * sizeof(Mailbox);
-    if (ftruncate(memory.get(), static_cast<off_t>(bytes)) != 0)
-        fail_with_errno(ErrorClass::no_mem, fmt::format("cannot reserve {} bytes of shared memory", bytes));
-    void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
-    if (address == MAP_FAILED)
-        fail_with_errno(ErrorClass::no_mem, fmt::format("cannot map {} bytes of shared memory", bytes));
-
     self_ = {job.id, job.rank};
-    mailboxes_ = static_cast<Mailbox*>(address);
+    mailboxes_ = reinterpret_cast<Mailbox*>(open_node_memory(job.local_size * sizeof(Mailbox)));
     own_ = &mailboxes_[job.local_index];
 }
 

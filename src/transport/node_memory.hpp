@@ -1,0 +1,60 @@
+// The one file of memory that the ranks of a machine share. The mailboxes come first, and any rank may append to it.
+// So an offset in the file names memory to all of them, and no descriptor has to travel.
+// The file is sparse and never shrinks: memory goes back to the kernel as holes.
+#pragma once
+
+#include <span>
+
+#include "base/object.hpp"
+#include "base/types.hpp"
+
+namespace tern::transport {
+
+// An offset in the file. What is appended never lies at zero.
+using Place = std::int64_t;
+
+// The file grows, and is mapped, in multiples of this, which keeps a process's mappings few.
+inline constexpr Count granule = 32_MiB;
+inline constexpr Count huge_page = 2_MiB;
+
+// Takes the file from the launcher and maps the first `bytes` of it.
+std::byte* open_node_memory(Count bytes);
+bool node_memory_is_open();
+
+// Appends whole granules.
+Place extend_node_memory(Count bytes);
+
+// The address is a multiple of a huge page.
+std::span<std::byte> map_node_memory(Place place, Count bytes);
+
+// Throws if touching the range could fail, which it can only where the kernel does not overcommit.
+void commit_node_memory(Place place, Count bytes);
+
+// The range reads as zeros afterwards, and its whole pages are free.
+void discard_node_memory(Place place, Count bytes);
+
+// Reads those parts of a range that are not holes.
+void read_node_memory(Place place, std::span<std::byte> to);
+
+// A mapping of memory that another rank has allocated. Views of one granule are few, and are kept for good.
+class View final : public Object {
+public:
+    static Ref<View> of(Place place, Count bytes);
+
+    View(Place begin, Place end);
+    std::byte* at(Place place) const { return memory_.data() + (place - begin_); }
+
+private:
+    ~View() override;
+
+    Place begin_;
+    std::span<std::byte> memory_;
+};
+
+// For memory that lies within one granule.
+template <class T>
+T* object_at(Place place) {
+    return reinterpret_cast<T*>(View::of(place, 1)->at(place));
+}
+
+}  // namespace tern::transport

@@ -140,8 +140,9 @@ def judgement(procedure: Procedure) -> str:
     if procedure.name.startswith("MPI_T_"):
         return f'judge_without_handler(error, "{procedure.name}")'
     if procedure.error_target:
-        find = f"[](std::uintptr_t) -> ErrorTarget* {{ return {procedure.error_target}; }}"
-        return f'judge(error, "{procedure.name}", {find})'
+        handle = next((each for each in mentions(procedure.error_target) if each.endswith("_")), "")
+        find = f"[](std::uintptr_t {handle}) -> ErrorTarget* {{ return {procedure.error_target}; }}"
+        return f'judge(error, "{procedure.name}", {find}, bits_of({handle or 0}))'
     if taker:
         return f'judge_on<{taker.kind["class"]}>(error, "{procedure.name}", {taker.name}_)'
     return f'judge(error, "{procedure.name}")'

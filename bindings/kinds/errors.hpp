@@ -52,8 +52,10 @@ template <class T>
 template <class T, Language language, class Function>
 Ref<ErrorHandler> make_error_handler(Function* function, ObjectKind kind) {
     return make<ErrorHandler>(ErrorHandler::UserFunction{
-        kind, reinterpret_cast<decltype(Verdict::handler)>(function),
-        [](ErrorTarget& target) { return bits_of(handle_in<language>(static_cast<T&>(target))); }});
+        kind, reinterpret_cast<decltype(Verdict::handler)>(function), [](ErrorTarget& target) {
+            T* const object = dynamic_cast<T*>(&target);  // null for a stand-in
+            return bits_of(handle_in<language, T>(object ? handle_of(*object) : HandleTraits<T>::null()));
+        }});
 }
 
 }  // namespace tern::binding

@@ -2,15 +2,11 @@
 
 #include <bit>
 
+#include "comm/collectives.hpp"
 #include "p2p/batch.hpp"
 
 namespace tern {
 namespace {
-
-template <class Value>
-Buffer bytes_of(const Value& value) {
-    return Buffer::of_bytes(&value, sizeof value);
-}
 
 Buffer contents_of(const Parcel& parcel) { return Buffer::of_bytes(parcel.bytes.data(), std::ssize(parcel.bytes)); }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "coll/collective.hpp"
+
 namespace tern {
 namespace {
 
@@ -19,6 +21,8 @@ const char* describe_topology(TopologyKind kind) {
 
 Communicator::Communicator(Session& session, ContextId id, Ref<Group> group, Ref<Group> remote_group)
     : Registered(id, std::move(group), std::move(remote_group)), session_(session) {
+    for (Group* side : {&this->group(), &this->remote_group()})
+        if (!side->session) side->session = session;
     session_send_buffer = session.send_buffer;
     session.communicators_.push_back(*this);
 }
@@ -53,6 +57,18 @@ const Topology& Communicator::topology_of_kind(TopologyKind kind) const {
 Neighbours Communicator::neighbours() const {
     if (!topology) fail(ErrorClass::topology, "the communicator has no topology, so its ranks have no neighbours");
     return topology->neighbours();
+}
+
+void Communicator::prepare_to_free() {
+    attributes.clear(slot());
+    if (connects_jobs) session_->take_leave(*this);
+}
+
+// The same form of barrier as in take_leave(), which lets the other side free the communicator or just finalise.
+void Communicator::disconnect() {
+    attributes.clear(slot());
+    if (send_buffer) send_buffer->flush();
+    coll::barrier(*this).task().run();
 }
 
 Likeness compare(const Communicator& first, const Communicator& second) {

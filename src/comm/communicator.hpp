@@ -37,11 +37,16 @@ public:
     const Topology& topology_of_kind(TopologyKind kind) const;
     Neighbours neighbours() const;
 
+    // What MPI_Comm_free and MPI_Comm_disconnect do before the handle is closed.
+    void prepare_to_free();
+    void disconnect();
+
     using Context::set_id;
 
     Attributes attributes;
     Ref<Topology> topology;
     Hints hints;
+    bool connects_jobs = false;  // it was made between jobs, so MPI_Finalize waits for the other side
 
 private:
     ~Communicator() override;

@@ -4,13 +4,14 @@
 #include <sys/utsname.h>
 
 #include <bit>
-#include <charconv>
 #include <cstdlib>
 #include <ctime>
 
 #include "base/system.hpp"
-#include "comm/collectives.hpp"
+#include "coll/collective.hpp"
+#include "comm/process_sets.hpp"
 #include "launch/job.hpp"
+#include "launch/text.hpp"
 
 namespace tern {
 namespace {
@@ -29,9 +30,8 @@ void predefine_communicator(Session& session, Slot slot, const char* name, Conte
 std::size_t wanted_alignment(const Info* info) {
     const auto text = info ? info->get("mpi_minimum_memory_alignment") : std::nullopt;
     if (!text) return cache_line;
-    std::size_t alignment = 0;
-    const char* const end = text->data() + text->size();
-    if (std::from_chars(text->data(), end, alignment).ptr != end || !std::has_single_bit(alignment))
+    const std::size_t alignment = launch::to_number<std::size_t>(*text).value_or(0);
+    if (!std::has_single_bit(alignment))
         fail(ErrorClass::info_value, "mpi_minimum_memory_alignment is \"{}\", which is no power of two", *text);
     return std::max(alignment, cache_line);
 }
@@ -43,11 +43,11 @@ void init(ThreadLevel level) {
         fail(ErrorClass::other, "MPI_Finalize has been called; only MPI_Session_init can start MPI again");
     if (stage != Stage::before_init) fail(ErrorClass::other, "MPI is initialised already; MPI_Initialized tells so");
     const Ref<Session> session = make<Session>(level);
-    const launch::Job& job = launch::job();
+    session->start();
     predefine_communicator(*session, Communicator::world_slot, "MPI_COMM_WORLD", world_context_id(),
-                           Group::range({job.id, 0}, job.size));
+                           find_process_set("mpi://WORLD"));
     predefine_communicator(*session, Communicator::self_slot, "MPI_COMM_SELF", self_context_id(),
-                           Group::range(this_process(), 1));
+                           find_process_set("mpi://SELF"));
     Info::set_in_environment("thread_level", name_of(level));
     main_thread = pthread_self();
     stage = Stage::running;
@@ -55,7 +55,7 @@ void init(ThreadLevel level) {
 
 void finalize() {
     Communicator& everyone = world();
-    Communicator& self = *Communicator::find(Communicator::self_slot);
+    Communicator& self = self_communicator();
     if (stage == Stage::finalizing) fail(ErrorClass::other, "MPI_Finalize is running already");
     stage = Stage::finalizing;
     try {
@@ -63,7 +63,9 @@ void finalize() {
         self.attributes.clear(self.slot());
         everyone.attributes.clear(everyone.slot());
         // Sends that the program has let go of, buffered ones too, are served until their receivers get here.
-        synchronize(everyone);
+        for (const Ref<Communicator>& open : everyone.session().open_communicators())
+            if (open->connects_jobs) everyone.session().take_leave(*open);
+        coll::barrier(everyone).run();
     } catch (const Error&) {
         stage = Stage::running;
         throw;
@@ -85,6 +87,11 @@ void fail_outside_mpi() {
 Communicator& world() {
     if (!initialized() || finalized()) fail_outside_mpi();
     return *Communicator::find(Communicator::world_slot);
+}
+
+Communicator& self_communicator() {
+    world();
+    return *Communicator::find(Communicator::self_slot);
 }
 
 bool is_main_thread() {

@@ -17,6 +17,7 @@ bool finalized();
 
 // These throw outside the world model.
 Communicator& world();
+Communicator& self_communicator();
 bool is_main_thread();
 
 // Ends the whole job, whichever communicator the program named.

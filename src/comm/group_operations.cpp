@@ -7,6 +7,15 @@
 namespace tern {
 namespace {
 
+Ref<Group> in_session_of(const Group& origin, Ref<Group> group) {
+    if (group->size() > 0) group->session = origin.session;
+    return group;
+}
+
+Ref<Group> derived_group(const Group& origin, std::vector<ProcessId> members) {
+    return in_session_of(origin, Group::of(std::move(members)));
+}
+
 // Appends the members of `group` whose rank is wanted.
 template <class Predicate>
 std::vector<ProcessId> members_where(const Group& group, Predicate wanted, std::vector<ProcessId> members = {}) {
@@ -78,16 +87,17 @@ std::vector<int> translate_ranks(const Group& from, std::span<const int> ranks, 
 }
 
 Ref<Group> group_union(const Group& first, const Group& second) {
-    return Group::of(
+    return derived_group(
+        first.size() > 0 ? first : second,
         members_where(second, membership(second, first, false), members_where(first, [](int) { return true; })));
 }
 
 Ref<Group> group_intersection(const Group& first, const Group& second) {
-    return Group::of(members_where(first, membership(first, second, true)));
+    return derived_group(first, members_where(first, membership(first, second, true)));
 }
 
 Ref<Group> group_difference(const Group& first, const Group& second) {
-    return Group::of(members_where(first, membership(first, second, false)));
+    return derived_group(first, members_where(first, membership(first, second, false)));
 }
 
 Ref<Group> include_ranks(const Group& group, std::span<const int> ranks) {
@@ -95,13 +105,14 @@ Ref<Group> include_ranks(const Group& group, std::span<const int> ranks) {
     std::vector<ProcessId> members;
     members.reserve(ranks.size());
     for (const int rank : ranks) members.push_back(group[rank]);
-    return Group::of(std::move(members));
+    return derived_group(group, std::move(members));
 }
 
 Ref<Group> exclude_ranks(const Group& group, std::span<const int> ranks) {
     const std::vector<int> excluded = sorted_distinct(group, ranks);
-    return Group::of(
-        members_where(group, [&](int rank) { return !std::binary_search(excluded.begin(), excluded.end(), rank); }));
+    return derived_group(group, members_where(group, [&](int rank) {
+                             return !std::binary_search(excluded.begin(), excluded.end(), rank);
+                         }));
 }
 
 Ref<Group> include_ranges(const Group& group, std::span<const RankRange> ranges) {
@@ -114,10 +125,11 @@ Ref<Group> exclude_ranges(const Group& group, std::span<const RankRange> ranges)
 }
 
 Ref<Group> slice(const Group& group, int first, int count, int stride) {
-    if (group.is_range()) return Group::range(group[first], count, count > 1 ? stride * group.stride() : 1);
+    if (group.is_range())
+        return in_session_of(group, Group::range(group[first], count, count > 1 ? stride * group.stride() : 1));
     std::vector<ProcessId> members(count);
     for (int step = 0; step < count; ++step) members[step] = group[first + step * stride];
-    return Group::of(std::move(members));
+    return derived_group(group, std::move(members));
 }
 
 }  // namespace tern

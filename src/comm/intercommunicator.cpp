@@ -4,19 +4,17 @@
 
 namespace tern {
 
-Ref<Communicator> create_intercommunicator(Communicator& local, int local_leader, Communicator* peer, int remote_leader,
-                                           int tag) {
-    checked_member(local_leader, local.as_intra().size(), "the local leader");
-    Parcel answer = follow_leader(local, local_leader, [&] {
-        if (!peer) fail(ErrorClass::comm, "the leader's peer communicator is MPI_COMM_NULL");
-        checked_member(remote_leader, peer->remote_size(), "the remote leader");
-        if (local.group().rank_of(peer->remote_group()[remote_leader]) != undefined)
-            fail(ErrorClass::rank, "the remote leader {} is in the local group, but the groups must be disjoint",
-                 remote_leader);
+LeaderLink LeaderLink::between_two(ContextId id, ProcessId partner, int tag) {
+    return {make<Context>(id, Group::range(this_process(), 1), Group::range(partner, 1)), {Channel::service, tag}, 0};
+}
 
+Ref<Communicator> join_sides(Communicator& local, int leader, const std::function<LeaderLink()>& find_partner) {
+    checked_member(leader, local.as_intra().size(), "the leading rank");
+    LeaderLink link{};
+    Parcel answer = follow_leader(local, leader, [&] {
+        link = find_partner();
         const ContextId id = new_context_id();
-        Parcel other =
-            swap_parcels(*peer, {Channel::service, tag}, remote_leader, Parcel().add(id).add_group(local.group()));
+        Parcel other = swap_parcels(*link.context, link.label, link.partner, Parcel().add(id).add_group(local.group()));
         const auto other_id = other.take<ContextId>();
         const Ref<Group> remote = other.take_group();
         if (const int common = group_intersection(local.group(), *remote)->size())
@@ -24,7 +22,24 @@ Ref<Communicator> create_intercommunicator(Communicator& local, int local_leader
         return Parcel().add(std::min(id, other_id)).add_group(*remote);
     });
     const auto id = answer.take<ContextId>();
-    return local.derive(id, local.group(), answer.take_group());
+    Ref<Communicator> joined = local.derive(id, local.group(), answer.take_group());
+    return joined;
+}
+
+ProcessId remote_leader_of(const Group& local, const Group& peers, int rank) {
+    const ProcessId leader = peers[checked_member(rank, peers.size(), "the remote leader")];
+    if (local.rank_of(leader) != undefined)
+        fail(ErrorClass::rank, "the remote leader {} is in the local group, but the groups must be disjoint", rank);
+    return leader;
+}
+
+Ref<Communicator> create_intercommunicator(Communicator& local, int local_leader, Communicator* peer, int remote_leader,
+                                           int tag) {
+    return join_sides(local, local_leader, [&] {
+        if (!peer) fail(ErrorClass::comm, "the leader's peer communicator is MPI_COMM_NULL");
+        remote_leader_of(local.group(), peer->remote_group(), remote_leader);
+        return LeaderLink{peer, {Channel::service, tag}, remote_leader};
+    });
 }
 
 Ref<Communicator> merge(Communicator& comm, bool high) {

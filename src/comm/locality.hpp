@@ -5,9 +5,9 @@
 
 namespace tern {
 
-enum class SplitType { none, shared };
+enum class SplitType { none, shared, hardware_guided, hardware_unguided, resource_guided };
 
-// Null for a process that belongs to no part. `info` may be null.
-Ref<Communicator> split_by_type(Communicator& comm, SplitType type, int key, const Info* info);
+// Null for a process that belongs to no part. `info` may be null; an unguided split names its parts there.
+Ref<Communicator> split_by_type(Communicator& comm, SplitType type, int key, Info* info);
 
 }  // namespace tern

@@ -1,9 +1,10 @@
 #include "comm/session.hpp"
 
 #include "base/info.hpp"
+#include "coll/collective.hpp"
 #include "comm/communicator.hpp"
 #include "launch/job.hpp"
-#include "p2p/engine.hpp"
+#include "p2p/transfer.hpp"
 
 namespace tern {
 namespace {
@@ -22,7 +23,17 @@ const char* name_of(ThreadLevel level) {
     __builtin_unreachable();
 }
 
-Session::Session(ThreadLevel level) : thread_level_(level) {
+Session& Session::of(const Group& group) {
+    auto& session = static_cast<Session&>(*group.session);
+    if (!session.active_) fail(ErrorClass::group, "the group comes from a session that has been finalised");
+    return session;
+}
+
+void Session::require_any() {
+    if (active_sessions == 0) fail(ErrorClass::other, "MPI is not running: call MPI_Init or MPI_Session_init first");
+}
+
+void Session::start() {
     if (active_sessions == 0) {
         const ErrnoKeeper keeper;
         Info::set_in_environment("maxprocs", std::to_string(launch::join().size));
@@ -30,6 +41,16 @@ Session::Session(ThreadLevel level) : thread_level_(level) {
         launch::set_active(true);
     }
     ++active_sessions;
+    active_ = true;
+}
+
+void Session::take_leave(Communicator& communicator) {
+    std::erase_if(farewells_, [](Request* farewell) {
+        if (farewell->active()) return false;
+        farewell->destroy();
+        return true;
+    });
+    farewells_.push_back(&start_task(coll::barrier(communicator).task(), communicator));
 }
 
 std::vector<Ref<Communicator>> Session::open_communicators() const {
@@ -40,6 +61,7 @@ std::vector<Ref<Communicator>> Session::open_communicators() const {
 }
 
 void Session::end() {
+    for (Request* farewell : std::exchange(farewells_, {})) finish(*farewell);
     for (const Ref<Communicator>& communicator : open_communicators())
         while (communicator->has_handle()) communicator->close_handle();
     active_ = false;
@@ -47,6 +69,12 @@ void Session::end() {
     const ErrnoKeeper keeper;
     stop_engine();
     launch::set_active(false);
+}
+
+void Session::finalize() {
+    for (const Ref<Communicator>& communicator : open_communicators()) take_leave(*communicator);
+    send_buffer->flush();
+    end();
 }
 
 }  // namespace tern

@@ -11,6 +11,7 @@
 namespace tern {
 
 class Communicator;
+class Group;
 
 // Every level gets the safety of the highest; a level is only what the program has promised.
 enum class ThreadLevel { single, funneled, serialized, multiple };
@@ -21,16 +22,30 @@ class Session final : public Registered<Session, ErrorTarget> {
 public:
     static constexpr Slot predefined_slots = 1;
 
-    explicit Session(ThreadLevel level);
+    // The session that a group with members comes from. Throws if it has ended.
+    static Session& of(const Group& group);
+
+    // Throws unless some session is active.
+    static void require_any();
+
+    explicit Session(ThreadLevel level) : thread_level_(level) {}
 
     ThreadLevel thread_level() const { return thread_level_; }
-    bool active() const { return active_; }
+
+    void start();
+
+    // Starts a barrier on the communicator, which end() waits for. Until then this process serves the sends that the
+    // program has let go of, buffered ones too.
+    void take_leave(Communicator& communicator);
 
     // The communicators from this session that the program has not freed.
     std::vector<Ref<Communicator>> open_communicators() const;
 
-    // Closes their handles too, so that a later use is an error. The caller has finished with other processes.
+    // Closes their handles, so that a later use is an error.
     void end();
+
+    // MPI_Session_finalize: takes leave on all open communicators at once, and ends.
+    void finalize();
 
     Ref<SendBuffer> send_buffer;
 
@@ -38,7 +53,8 @@ private:
     friend Communicator;
 
     ThreadLevel thread_level_;
-    bool active_ = true;
+    bool active_ = false;
+    std::vector<Request*> farewells_;
     List<Communicator> communicators_;
 };
 

@@ -33,6 +33,9 @@ public:
     bool is_range() const { return members_.empty(); }
     int stride() const { return stride_; }  // of a range
 
+    // The Session that the group comes from; null for the empty group.
+    Ref<Object> session;
+
 private:
     Group(ProcessId first, int size, int stride) : first_(first), size_(size), stride_(stride) {}
 

@@ -54,6 +54,28 @@ struct Comm {
     MPI_Comm handle = MPI_COMM_NULL;
 };
 
+// Owns an info handle.
+struct Info {
+    Info() = default;
+    Info(const char* key, const char* value) {
+        MPI_Info_create(&handle);
+        MPI_Info_set(handle, key, value);
+    }
+    Info(const Info&) = delete;
+    ~Info() {
+        if (handle != MPI_INFO_NULL) MPI_Info_free(&handle);
+    }
+
+    std::string operator[](const char* key) const {
+        char value[64] = "absent";
+        int length = sizeof value, found = 0;
+        MPI_Info_get_string(handle, key, &length, value, &found);
+        return value;
+    }
+
+    MPI_Info handle = MPI_INFO_NULL;
+};
+
 // Some of the world's ranks: in order, in reverse or shuffled.
 inline Members random_members(Random& random, int least = 0) {
     Members members = sequence(size);

@@ -25,13 +25,9 @@ TEST(Name, IsSetButNotInherited) {
 }
 
 std::string hint_of(MPI_Comm comm, const char* key) {
-    MPI_Info used;
-    MPI_Comm_get_info(comm, &used);
-    char value[64] = "absent";
-    int length = sizeof value, found = 0;
-    MPI_Info_get_string(used, key, &length, value, &found);
-    MPI_Info_free(&used);
-    return value;
+    Info used;
+    MPI_Comm_get_info(comm, &used.handle);
+    return used[key];
 }
 
 TEST(Hints, ComeOnlyFromTheInfoThatIsGiven) {

@@ -1,0 +1,40 @@
+#include "comm/from_groups.hpp"
+
+#include "comm/agreement.hpp"
+#include "comm/intercommunicator.hpp"
+
+namespace tern {
+namespace {
+
+ContextId meeting_id(const Group& group, std::string_view tag) {
+    return std::hash<std::string>()(Parcel().add_text(tag).add_group(group).bytes) * channel_count;
+}
+
+}  // namespace
+
+Ref<Communicator> create_from_group(Group& group, std::string_view tag, const Info* info, ErrorHandler& handler) {
+    if (group.size() == 0) return {};
+    if (group.own_rank() == undefined) fail(ErrorClass::group, "this process is not in the group");
+    Ref<Communicator> comm = make<Communicator>(Session::of(group), meeting_id(group, tag), group);
+    comm->set_error_handler(handler, ObjectKind::communicator);
+    comm->hints.update(info);
+    comm->set_id(agree_on_id(*comm, {Channel::service, 0}, group));
+    return comm;
+}
+
+Ref<Communicator> create_from_groups(Group& local, int local_leader, const Group* remote, int remote_leader,
+                                     std::string_view tag, const Info* info, ErrorHandler& handler) {
+    if (local.size() == 0 || (remote && remote->size() == 0)) return {};
+    const Ref<Communicator> side = create_from_group(local, tag, nullptr, handler);
+    Ref<Communicator> joined = join_sides(*side, local_leader, [&] {
+        if (!remote) fail(ErrorClass::group, "the leader's remote group is MPI_GROUP_NULL");
+        const ProcessId partner = remote_leader_of(local, *remote, remote_leader);
+        const auto [low, high] =
+            std::minmax({this_process(), partner}, [](auto a, auto b) { return a.key() < b.key(); });
+        return LeaderLink::between_two(meeting_id(*Group::of({low, high}), tag), partner, 1);
+    });
+    joined->hints.update(info);
+    return joined;
+}
+
+}  // namespace tern

@@ -1,0 +1,65 @@
+#include "comm/process_sets.hpp"
+
+#include "comm/hints.hpp"
+#include "launch/job.hpp"
+
+namespace tern {
+namespace {
+
+ThreadLevel wanted_thread_level(const Info* info) {
+    const auto text = info ? info->get("thread_level") : std::nullopt;
+    if (!text) return ThreadLevel::multiple;
+    for (const ThreadLevel level :
+         {ThreadLevel::single, ThreadLevel::funneled, ThreadLevel::serialized, ThreadLevel::multiple})
+        if (*text == name_of(level)) return level;
+    fail(ErrorClass::info_value, "thread_level is \"{}\", which is no name such as MPI_THREAD_MULTIPLE", *text);
+}
+
+Ref<Group> existing_process_set(std::string_view name) {
+    Ref<Group> group = find_process_set(name);
+    if (!group) fail(ErrorClass::arg, "there is no process set \"{}\"; MPI_Session_get_nth_pset lists them", name);
+    return group;
+}
+
+}  // namespace
+
+Ref<Session> start_session(const Info* info, ErrorHandler& handler) {
+    const Ref<Session> session = make<Session>(wanted_thread_level(info));
+    session->set_error_handler(handler, ObjectKind::session);
+    session->send_buffer = make<SendBuffer>();
+    session->start();
+    return session;
+}
+
+Ref<Info> describe_session(const Session& session) {
+    Ref<Info> info = make<Info>();
+    info->set("thread_level", name_of(session.thread_level()));
+    info->set("mpi_memory_alloc_kinds", supported_memory_kinds);
+    return info;
+}
+
+std::string_view process_set_at(int index) {
+    if (index < 0 || index >= std::ssize(process_sets))
+        fail(ErrorClass::arg, "n is {}, but there are {} process sets", index, process_sets.size());
+    return process_sets[index];
+}
+
+Ref<Group> find_process_set(std::string_view name) {
+    if (name == "mpi://WORLD") return Group::range({launch::job().id, 0}, launch::job().size);
+    if (name == "mpi://SELF") return Group::range(this_process(), 1);
+    return {};
+}
+
+Ref<Info> describe_process_set(std::string_view name) {
+    Ref<Info> info = make<Info>();
+    info->set("mpi_size", std::to_string(existing_process_set(name)->size()));
+    return info;
+}
+
+Ref<Group> group_of_process_set(Session& session, std::string_view name) {
+    Ref<Group> group = existing_process_set(name);
+    group->session = session;
+    return group;
+}
+
+}  // namespace tern

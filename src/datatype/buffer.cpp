@@ -25,27 +25,13 @@ public:
     void move_loop(const Loop& loop, std::byte* base, Count position, Count bytes) {
         base = displace(base, loop.offset);
         if (!loop.body && loop.stride == loop.size) return move_run(base + position, bytes);
-        split(
+        split_range(
             loop.size, position, bytes,
             [&](Count index, Count from, Count size) { move_part(loop, base + index * loop.stride, from, size); },
             [&](Count first, Count count) { move_repetitions(loop, base + first * loop.stride, count); });
     }
 
 private:
-    // Cuts a range of data that comes in units into a part of a unit, whole units, and another part.
-    template <class Part, class Whole>
-    static void split(Count unit, Count position, Count bytes, Part part, Whole whole) {
-        Count index = position < unit ? 0 : position / unit;
-        if (const Count inside = position - index * unit; inside > 0) {
-            const Count size = std::min(bytes, unit - inside);
-            part(index++, inside, size);
-            bytes -= size;
-        }
-        const Count count = bytes / unit;
-        if (count > 0) whole(index, count);
-        if (bytes > count * unit) part(index + count, 0, bytes - count * unit);
-    }
-
     void move_run(std::byte* address, Count bytes) {
         if constexpr (Packing) {
             copy_bytes(stream_, address, bytes);
@@ -107,7 +93,7 @@ private:
     }
 
     void move_blocks(const Body& body, std::byte* base, Count position, Count bytes) {
-        split(
+        split_range(
             body.block_size, position, bytes,
             [&](Count index, Count from, Count size) { move_run(base + body.blocks[index] + from, size); },
             [&](Count first, Count count) {

@@ -115,6 +115,32 @@ void LoopSequence::append(const Loop& loop, Aint shift) {
     }
 }
 
+void LoopSequence::append_part(const Loop& loop, Aint shift, Count position, Count bytes) {
+    const auto origin = [&](Count repetition) { return shift + loop.offset + repetition * loop.stride; };
+    const auto part = [&](Count repetition, Count from, Count size) {
+        if (loop.body) return append_part(*loop.body, origin(repetition), from, size);
+        append_run({origin(repetition) + from, size});
+    };
+    split_range(loop.size, position, bytes, part, [&](Count first, Count count) {
+        append(repeat({0, 1, loop.size, loop.size, loop.body}, count, loop.stride), origin(first));
+    });
+}
+
+void LoopSequence::append_part(const Body& body, Aint origin, Count position, Count bytes) {
+    const bool blocks = body.block_size > 0;
+    std::size_t index = blocks ? position / body.block_size : body.loop_at(position);
+    position -= blocks ? index * body.block_size : body.starts[index];
+    for (; bytes > 0; ++index, position = 0) {
+        const Count size = std::min(bytes, (blocks ? body.block_size : body.loops[index].bytes()) - position);
+        if (blocks) {
+            append_run({origin + body.blocks[index] + position, size});
+        } else {
+            append_part(body.loops[index], origin, position, size);
+        }
+        bytes -= size;
+    }
+}
+
 void LoopSequence::append_run(Run run) {
     Loop* last = loops_.empty() ? nullptr : &loops_.back();
     if (last && last->is_run() && last->offset + last->size == run.offset) {

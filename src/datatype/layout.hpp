@@ -6,6 +6,7 @@
 // Callers have checked that sizes and displacements do not overflow.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "base/object.hpp"
@@ -59,12 +60,30 @@ Loop tile(const Loop& item, Aint extent);
 class LoopSequence {
 public:
     void append(const Loop& loop, Aint shift);
+    // Only `bytes` of the loop's data, from `position` on. The loop's count plays no part.
+    void append_part(const Loop& loop, Aint shift, Count position, Count bytes);
     Loop finish();
 
 private:
     void append_run(Run run);
+    void append_part(const Body& body, Aint origin, Count position, Count bytes);
 
     std::vector<Loop> loops_;
 };
+
+// Cuts a range of data that comes in units into a part of a unit, whole units, and another part:
+// calls part(index, offset in the unit, bytes) and whole(first, count).
+template <class Part, class Whole>
+void split_range(Count unit, Count position, Count bytes, Part part, Whole whole) {
+    Count index = position < unit ? 0 : position / unit;
+    if (const Count inside = position - index * unit; inside > 0) {
+        const Count size = std::min(bytes, unit - inside);
+        part(index++, inside, size);
+        bytes -= size;
+    }
+    const Count count = bytes / unit;
+    if (count > 0) whole(index, count);
+    if (bytes > count * unit) part(index + count, 0, bytes - count * unit);
+}
 
 }  // namespace tern

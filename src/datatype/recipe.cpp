@@ -88,13 +88,6 @@ Count ContentCounts::*array_for(const Recipe& recipe, Recipe::Kind kind) {
     return kind == Recipe::Kind::address ? &ContentCounts::addresses : &ContentCounts::integers;
 }
 
-Ref<Datatype> reveal(Datatype& type) {
-    if (type.predefined() || is_fortran_kind(type)) return type;
-    Ref<Datatype> twin = make<Datatype>(type.typemap(), type.recipe());
-    if (type.committed()) twin->commit();
-    return twin;
-}
-
 }  // namespace
 
 bool counts_in_bytes(Combiner combiner) {
@@ -132,6 +125,13 @@ ContentCounts count_contents(const Datatype& type, bool large) {
         fail(ErrorClass::type, "{} was made with large counts, so only the _c form can decode it", type.description());
     }
     return counts;
+}
+
+Ref<Datatype> reveal(Datatype& type) {
+    if (type.predefined() || is_fortran_kind(type)) return type;
+    Ref<Datatype> twin = make<Datatype>(type.typemap(), type.recipe());
+    if (type.committed()) twin->commit();
+    return twin;
 }
 
 Contents contents_of(const Datatype& type, const ContentCounts& room, bool large) {

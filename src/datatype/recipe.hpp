@@ -20,6 +20,9 @@ struct ContentCounts {
 // `large` says that the caller can take large counts; if it cannot, a type that has them is an error.
 ContentCounts count_contents(const Datatype& type, bool large);
 
+// A type to hand back to the program: itself if it counts as predefined, or else a twin for the program to free.
+Ref<Datatype> reveal(Datatype& type);
+
 struct Contents {
     // Some integers are constants, which the binding translates.
     struct Integer {
@@ -30,7 +33,7 @@ struct Contents {
     std::vector<Integer> integers;
     std::vector<Aint> addresses;
     std::vector<Count> large_counts;
-    std::vector<Ref<Datatype>> types;  // derived ones are new objects, for the program to free
+    std::vector<Ref<Datatype>> types;
 };
 
 // `room` is what the caller's arrays hold.

@@ -15,11 +15,11 @@ namespace {
 
 class LayoutWriter {
 public:
-    std::vector<std::byte> write(const Datatype& type) {
-        words_ = {static_cast<Count>(type.element()), type.lower_bound(), type.extent(), 0};
-        write_body_of(type.typemap().layout);
+    std::vector<std::byte> write(const Loop& layout, Predefined element, Aint lower_bound, Aint extent) {
+        words_ = {static_cast<Count>(element), lower_bound, extent, 0};
+        write_body_of(layout);
         words_[3] = std::ssize(numbers_);
-        write_loop(type.typemap().layout);
+        write_loop(layout);
         const auto bytes = std::as_bytes(std::span(words_));
         return {bytes.begin(), bytes.end()};
     }
@@ -131,7 +131,11 @@ private:
 
 }  // namespace
 
-std::vector<std::byte> serialise(const Datatype& type) { return LayoutWriter().write(type); }
+std::vector<std::byte> serialise(const Datatype& type) {
+    return LayoutWriter().write(type.typemap().layout, type.element(), type.lower_bound(), type.extent());
+}
+
+std::vector<std::byte> serialise(const Loop& layout) { return LayoutWriter().write(layout, Predefined::byte, 0, 0); }
 
 Ref<Datatype> deserialise(std::span<const std::byte> serialised) { return LayoutReader(serialised).read(); }
 

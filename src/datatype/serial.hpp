@@ -8,6 +8,8 @@
 namespace tern {
 
 std::vector<std::byte> serialise(const Datatype& type);
+// As one item of bytes, with no extent.
+std::vector<std::byte> serialise(const Loop& layout);
 
 // A committed type with the same layout, bounds and element(), except that a mixture of elements becomes bytes.
 // Any alignment will do. Its size and bounds are worked out anew from the layout, so they can be trusted whatever

@@ -54,6 +54,7 @@ Typemap Typemap::repeated(Count count, Aint stride) const {
     result.external_size *= count;
     result.basic_elements *= count;
     move_bounds(result, std::min<Aint>(reach, 0), std::max<Aint>(reach, 0));
+    if (count > 1 && size > 0 && stride < data_end - data_begin) result.ascending = false;
     result.layout = repeat(layout, count, stride);
     return result;
 }
@@ -86,6 +87,7 @@ void TypemapSequence::append(const Typemap& part, Aint displacement) {
     const bool first = whole_.size == 0;
     const Aint begin = checked_sum(part.data_begin, displacement);
     const Aint end = checked_sum(part.data_end, displacement);
+    whole_.ascending = whole_.ascending && part.ascending && (first || begin >= whole_.data_end);
     whole_.data_begin = first ? begin : std::min(begin, whole_.data_begin);
     whole_.data_end = first ? end : std::max(end, whole_.data_end);
     checked_difference(whole_.data_end, whole_.data_begin);

@@ -18,6 +18,7 @@ struct Typemap {
     Aint alignment = 1;
     Count basic_elements = 0;               // a pair counts as two
     Predefined element = Predefined::null;  // the one predefined type that all data has, if there is one
+    bool ascending = true;                  // each byte lies above those before it
 
     static Typemap of_basic(Predefined element);
     static Typemap of_bytes(Count size) { return of_basic(Predefined::byte).repeated(size); }

@@ -155,7 +155,7 @@ def body(procedure: Procedure, constants: Container[str], language: str) -> str:
         lines += [f"auto&& {each.name} = {each.name}_;" for each in procedure.parameters if each.name != "varargs"]
         lines.append(f"return {procedure.expression};")
     else:
-        lines += ["Verdict verdict;", "try {", "    const Locked locked;",
+        lines += ["Verdict verdict;", "try {", f'    const Call this_call("{procedure.name}");',
                   *(f"    {each}" for each in statements(procedure, constants)), "    return MPI_SUCCESS;",
                   f"}} catch (const std::exception& error) {{ verdict = {judgement(procedure)}; }}",
                   "return verdict.deliver();"]

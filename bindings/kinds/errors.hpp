@@ -3,9 +3,9 @@
 
 #include <array>
 
+#include "base/call.hpp"
 #include "base/error_codes.hpp"
 #include "base/error_target.hpp"
-#include "base/lock.hpp"
 #include "kinds/handle.hpp"
 
 namespace tern::binding {

@@ -31,23 +31,25 @@ void yield_until(Condition condition) {
 
 }  // namespace
 
-void Lock::acquire_shared() {
-    take();
+void Lock::acquire_shared(const char* holder) {
+    take(holder);
     if (shared_) return;
     if (favourite_.load(std::memory_order_relaxed) != nullptr) {
         end_bias();
     } else if (can_end_bias()) {
         favourite_.store(__builtin_thread_pointer(), std::memory_order_relaxed);
-        favourite_inside_.store(true, std::memory_order_relaxed);
-        taken_.store(false, std::memory_order_release);
+        unobserved_favourite_.store(__builtin_thread_pointer(), std::memory_order_relaxed);
+        favourite_inside_.store(holder, std::memory_order_relaxed);
+        taken_.store(nullptr, std::memory_order_release);
         return;
     }
     shared_ = true;
 }
 
-void Lock::take() {
-    const auto try_take = [this] {
-        return !taken_.load(std::memory_order_relaxed) && !taken_.exchange(true, std::memory_order_acquire);
+void Lock::take(const char* holder) {
+    const auto try_take = [this, holder] {
+        const char* other = taken_.load(std::memory_order_relaxed);
+        return !other && taken_.compare_exchange_strong(other, holder, std::memory_order_acquire);
     };
     for (int spin = 0; spin < lock_spins; ++spin) {
         if (try_take()) return;
@@ -60,6 +62,7 @@ void Lock::take() {
 
 void Lock::end_bias() {
     favourite_.store(nullptr, std::memory_order_relaxed);
+    unobserved_favourite_.store(nullptr, std::memory_order_relaxed);
     // After this barrier the favourite either sees that the bias has ended, or we see that it is inside.
     membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
     membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);

@@ -13,24 +13,31 @@ namespace tern {
 
 class Lock {
 public:
-    void acquire() {
-        if (biased_to_caller()) [[likely]] {
-            favourite_inside_.store(true, std::memory_order_relaxed);
-            std::atomic_signal_fence(std::memory_order_seq_cst);  // pairs with the membarrier in end_bias()
-            if (biased_to_caller()) [[likely]]
-                return;
-            favourite_inside_.store(false, std::memory_order_release);
-        }
-        acquire_shared();
+    // The lock is taken by storing who holds it: a procedure's name, or "" for the library's own purposes.
+    void acquire(const char* holder = "") {
+        if (!try_acquire_as(favourite_, holder)) [[unlikely]]
+            acquire_shared(holder);
     }
 
     void release() {
         // Both stores pair with the acquiring loads in lock.cpp.
-        (shared_ ? taken_ : favourite_inside_).store(false, std::memory_order_release);
+        (shared_ ? taken_ : favourite_inside_).store(nullptr, std::memory_order_release);
     }
 
+    // Ask only while holding the lock.
+    const char* holder() const { return (shared_ ? taken_ : favourite_inside_).load(std::memory_order_relaxed); }
+
+    // The quick ways of Call. They fail for all but the favourite thread, and for that too after observe().
+    bool try_acquire_unobserved(const char* holder) { return try_acquire_as(unobserved_favourite_, holder); }
+    bool try_release_unobserved() {
+        if (!is_caller(unobserved_favourite_)) return false;
+        favourite_inside_.store(nullptr, std::memory_order_release);
+        return true;
+    }
+    void observe() { unobserved_favourite_.store(nullptr, std::memory_order_relaxed); }
+
     // While this holds, no other thread has asked for the lock, so a waiting caller may keep it.
-    bool biased_to_caller() const { return favourite_.load(std::memory_order_relaxed) == __builtin_thread_pointer(); }
+    bool biased_to_caller() const { return is_caller(favourite_); }
 
     // Whether several threads use the core. Ask only while holding the lock.
     bool shared() const { return shared_; }
@@ -39,14 +46,32 @@ public:
     bool wanted() const { return starving_.load(std::memory_order_relaxed) > 0; }
 
 private:
-    void acquire_shared();
-    void take();
+    using Thread = std::atomic<const void*>;
+
+    static bool is_caller(const Thread& thread) {
+        return thread.load(std::memory_order_relaxed) == __builtin_thread_pointer();
+    }
+
+    bool try_acquire_as(const Thread& favourite, const char* holder) {
+        if (!is_caller(favourite)) [[unlikely]]
+            return false;
+        favourite_inside_.store(holder, std::memory_order_relaxed);
+        std::atomic_signal_fence(std::memory_order_seq_cst);  // pairs with the membarrier in end_bias()
+        if (is_caller(favourite)) [[likely]]
+            return true;
+        favourite_inside_.store(nullptr, std::memory_order_release);
+        return false;
+    }
+
+    void acquire_shared(const char* holder);
+    void take(const char* holder);
     void end_bias();
 
-    std::atomic<const void*> favourite_ = nullptr;
-    std::atomic<bool> favourite_inside_ = false;
+    Thread favourite_ = nullptr;
+    Thread unobserved_favourite_ = nullptr;
+    std::atomic<const char*> favourite_inside_ = nullptr;
     bool shared_ = false;
-    alignas(cache_line) std::atomic<bool> taken_ = false;
+    alignas(cache_line) std::atomic<const char*> taken_ = nullptr;
     std::atomic<int> starving_ = 0;
 };
 
@@ -65,9 +90,12 @@ public:
 class Unlocked {
 public:
     Unlocked() { core_lock.release(); }
-    ~Unlocked() { core_lock.acquire(); }
+    ~Unlocked() { core_lock.acquire(holder_); }
     Unlocked(const Unlocked&) = delete;
     Unlocked& operator=(const Unlocked&) = delete;
+
+private:
+    const char* holder_ = core_lock.holder();
 };
 
 }  // namespace tern

@@ -141,17 +141,17 @@ void Agent::obey(const Message& message) {
             if (!node_) break;
             for (const Rank& rank : node_->ranks()) rank.signal(message.number, false);
             break;
-        case Message::Kind::stop: stop(message.number); break;
+        case Message::Kind::stop: stop({message.number}); break;
         default: break;
     }
 }
 
-void Agent::stop(int signal) {
+void Agent::stop(Signal signal) {
     stopping_ = true;
-    if (signal != SIGKILL) killer_.expire_within(time_to_stop);
-    for (Branch& branch : branches_) branch.stop(signal);
-    if (!node_) return;
-    for (const Rank& rank : node_->ranks()) rank.signal(signal, true);
+    if (signal.number != SIGKILL) killer_.expire_within(time_to_stop);
+    for (Branch& branch : branches_) branch.stop(signal.number);
+    if (!node_ || signal.from_terminal) return;
+    for (const Rank& rank : node_->ranks()) rank.signal(signal.number, true);
 }
 
 void Agent::reap_children() {

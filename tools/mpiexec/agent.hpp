@@ -4,7 +4,6 @@
 // that it started is left.
 #pragma once
 
-#include <csignal>
 #include <deque>
 #include <map>
 #include <set>
@@ -24,6 +23,7 @@ public:
     // Rank 0, if it is here, reads `input`. Without one it gets the `input` messages.
     void start(std::optional<int> input);
     void obey(const Message& message);
+    void stop(Signal signal);
     void reap_children();
 
     // Completes the clean-up, once it is due, and says whether all is over.
@@ -38,7 +38,6 @@ private:
     Superior superior_of(const Recipient& reply);
     void collect(Message message, const Recipient& reply);
     void deliver_value(const Message& value);
-    void stop(int signal);
     int open_input_pipe();
     void write_input();
 
@@ -61,7 +60,7 @@ private:
     bool stopping_ = false;
     bool leftovers_are_due_ = false;
     bool finished_ = false;
-    Timer killer_{[this] { stop(SIGKILL); }};
+    Timer killer_{[this] { stop({SIGKILL}); }};
     Timer leftovers_timer_{[this] { leftovers_are_due_ = true; }};
 };
 

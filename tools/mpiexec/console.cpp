@@ -118,7 +118,6 @@ void Console::tick() {
 // bytes.
 void Console::write_out() {
     std::string_view rest = outgoing_;
-    pollfd request{file_.descriptor(), POLLOUT, 0};
     do {
         const std::string_view piece = regular_file_ ? rest : rest.substr(0, PIPE_BUF);
         const ssize_t written = write(file_.descriptor(), piece.data(), piece.size());
@@ -130,7 +129,7 @@ void Console::write_out() {
             return on_error_(error);
         }
         rest.remove_prefix(written);
-    } while (!rest.empty() && poll(&request, 1, 0) > 0);
+    } while (!rest.empty() && file_.is_ready());
     outgoing_.erase(0, outgoing_.size() - rest.size());
 }
 

@@ -21,9 +21,13 @@ Watch::Watch(Descriptor descriptor, short event, std::function<void()> on_ready,
 
 Watch::~Watch() { *std::find(watches.begin(), watches.end(), this) = nullptr; }
 
-bool Watch::serve_if_ready() {
+bool Watch::is_ready() const {
     pollfd request{descriptor(), event_, 0};
-    if (poll(&request, 1, 0) <= 0) return false;
+    return poll(&request, 1, 0) > 0;
+}
+
+bool Watch::serve_if_ready() {
+    if (!is_ready()) return false;
     on_ready_();
     return true;
 }
@@ -39,13 +43,19 @@ void Timer::expire_within(Nanoseconds delay) {
 
 void run_until(const std::function<bool()>& done) {
     std::vector<pollfd> requests;
+    std::vector<std::size_t> polled;  // the watch of each request
     while (!done()) {
         std::erase(watches, nullptr);
         std::erase(timers, nullptr);
 
         requests.clear();
-        for (const Watch* watch : watches)
-            requests.push_back({watch->is_open() && watch->wanted_() ? watch->descriptor() : -1, watch->event_, 0});
+        polled.clear();
+        for (std::size_t index = 0; index < watches.size(); ++index) {
+            const Watch& watch = *watches[index];
+            if (!watch.is_open() || !watch.wanted_()) continue;
+            requests.push_back({watch.descriptor(), watch.event_, 0});
+            polled.push_back(index);
+        }
         Nanoseconds patience = 3600 * second;
         for (const Timer* timer : timers) {
             if (timer->deadline_) patience = std::clamp<Nanoseconds>(*timer->deadline_ - monotonic_time(), 0, patience);
@@ -57,7 +67,8 @@ void run_until(const std::function<bool()>& done) {
 
         // Readiness is checked anew, since an earlier callback may have used it up.
         for (std::size_t index = 0; index < requests.size(); ++index) {
-            if (requests[index].revents != 0 && watches[index]) watches[index]->serve_if_ready();
+            Watch* watch = watches[polled[index]];
+            if (watch && requests[index].revents != 0) watch->serve_if_ready();
         }
         for (std::size_t index = 0, count = timers.size(); index < count; ++index) {
             Timer* timer = timers[index];

@@ -34,6 +34,7 @@ public:
     void close() { descriptor_ = {}; }
     Descriptor release() { return std::move(descriptor_); }
 
+    bool is_ready() const;
     // Handles the event at once if it is there, wanted or not, and says whether it was.
     bool serve_if_ready();
 

@@ -83,27 +83,28 @@ void Head::note_attendance(const Message& message) {
     if (attendance.some_rank_joined && !attendance.absence.empty()) end_job(1, attendance.absence);
 }
 
-void Head::end_job(int status, const std::string& message, int signal) {
+void Head::end_job(int status, const std::string& message, Signal signal) {
     if (std::exchange(ending_, true)) return;
     status_ = status;
     last_message_ = message;
-    agent_.obey({Message::Kind::stop, signal});
+    agent_.stop(signal);
 }
 
 void Head::on_signal() {
-    const int signal = read_signal(signals_.descriptor());
-    switch (signal) {
+    const Signal signal = read_signal(signals_.descriptor());
+    switch (signal.number) {
         case SIGCHLD: agent_.reap_children(); break;
         case SIGUSR1:
-        case SIGUSR2: agent_.obey({Message::Kind::signal, signal}); break;
+        case SIGUSR2: agent_.obey({Message::Kind::signal, signal.number}); break;
         case SIGTSTP:
             agent_.obey({Message::Kind::signal, SIGSTOP});
             raise(SIGSTOP);
             agent_.obey({Message::Kind::signal, SIGCONT});
             break;
         default:
-            if (ending_) agent_.obey({Message::Kind::stop, SIGKILL});
-            end_job(128 + signal, fmt::format("mpiexec: the job was ended by {}", describe_signal(signal)), signal);
+            if (ending_) agent_.stop({SIGKILL});
+            end_job(128 + signal.number,
+                    fmt::format("mpiexec: the job was ended by {}", describe_signal(signal.number)), signal);
             patience_.expire_within(time_to_give_up);
     }
 }

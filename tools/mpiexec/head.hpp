@@ -25,7 +25,7 @@ private:
 
     void note_attendance(const Message& message);
     void handle(const Message& message);
-    void end_job(int status, const std::string& message, int signal = SIGTERM);
+    void end_job(int status, const std::string& message, Signal signal = {});
     void on_signal();
     void on_write_error(int error);
     void forward_input();

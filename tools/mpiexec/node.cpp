@@ -128,14 +128,17 @@ void Node::start(int input) {
     }
 }
 
+// Takes all who wait, since a turn of the event loop costs time for every rank.
 void Node::accept() {
     strangers_.remove_if([](const Stranger& stranger) { return !stranger.socket->is_open(); });
-    std::optional<launch::Caller> caller = launch::accept_caller(listener_->descriptor());
-    if (!caller) return;
-    Stranger& stranger = strangers_.emplace_back();
-    stranger.process = caller->process;
-    stranger.socket.emplace(std::move(caller->socket), POLLIN, [this, &stranger] { hear(stranger); });
-    stranger.socket->serve_if_ready();
+    do {
+        std::optional<launch::Caller> caller = launch::accept_caller(listener_->descriptor());
+        if (!caller) return;
+        Stranger& stranger = strangers_.emplace_back();
+        stranger.process = caller->process;
+        stranger.socket.emplace(std::move(caller->socket), POLLIN, [this, &stranger] { hear(stranger); });
+        stranger.socket->serve_if_ready();
+    } while (listener_->is_ready());
 }
 
 void Node::hear(Stranger& stranger) {

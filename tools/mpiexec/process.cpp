@@ -79,10 +79,11 @@ Descriptor become_supervisor() {
     return source;
 }
 
-int read_signal(int source) {
+Signal read_signal(int source) {
     signalfd_siginfo info{};
     if (read(source, &info, sizeof info) < 0) fail_with_errno(ErrorClass::other, "cannot read a signal");
-    return static_cast<int>(info.ssi_signo);
+    const int number = static_cast<int>(info.ssi_signo);
+    return {number, info.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT)};
 }
 
 pid_t start_process(const Command& command) {

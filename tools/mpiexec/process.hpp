@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <csignal>
 
 #include "launch/machine.hpp"
 #include "mpiexec/plan.hpp"
@@ -11,7 +12,13 @@ namespace tern::mpiexec {
 // Makes this process fit to supervise others: it adopts orphans and may open as many files as the hard limit allows.
 // From here on signals arrive only through the descriptor that is returned. Children get the original settings back.
 Descriptor become_supervisor();
-int read_signal(int source);
+
+struct Signal {
+    int number = SIGTERM;
+    bool from_terminal = false;  // and so sent to the ranks on this host as well
+};
+
+Signal read_signal(int source);
 
 struct Command {
     std::string file;  // looked up in this process's PATH if it has no slash

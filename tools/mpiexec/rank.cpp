@@ -146,8 +146,8 @@ void Rank::reply(const std::string& line, std::span<const int> descriptors) cons
 
 void Rank::signal(int number, bool wrapper_too) const {
     const bool wrapped = connected() && member_ != process_ && member_ != 0;
+    if (process_ != 0 && (wrapper_too || !wrapped)) kill(process_, number);  // first, or a shell would comment
     if (wrapped) kill(member_, number);
-    if (process_ != 0 && (wrapper_too || !wrapped)) kill(process_, number);
 }
 
 void Rank::child_exited(pid_t child, int wait_status) {

@@ -30,11 +30,11 @@ private:
     }
 
     void superior_lost() {
-        if (agent_) agent_->obey({Message::Kind::stop, SIGKILL});
+        if (agent_) agent_->stop({SIGKILL});
     }
 
     void on_signal() {
-        const int signal = read_signal(signals_.descriptor());
+        const int signal = read_signal(signals_.descriptor()).number;
         if (signal == SIGCHLD && agent_) agent_->reap_children();
         if (signal == SIGCHLD || signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGTSTP) return;
         link_.send({Message::Kind::failure, 128 + signal,

@@ -11,15 +11,21 @@ set(ranks_standard 1 2 3 5 8)
 set(ranks_mpich 3)
 set(ranks_openmpi 4)
 
+# No ABI reaches the wire, so one is enough for the network. These are options of mpiexec.
+list(GET TERN_ABIS 0 network_abi)
+set(over_network -genv TERN_TRANSPORT net)
+set(on_three_machines --launcher fork -host a:2,b:2,c:1)
+
 foreach(abi ${TERN_ABIS})
     add_library(test_support_${abi} OBJECT support/main.cpp)
     target_include_directories(test_support_${abi} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
     target_link_libraries(test_support_${abi} PUBLIC tern_${abi} GTest::gtest)
 endforeach()
 
-# Runs COMMAND as a job of RANKS ranks, with a time limit.
+# Runs COMMAND as a job of RANKS ranks, with a time limit. Any traffic stays on loopback.
 function(add_job_test name ranks)
     add_test(NAME ${name} COMMAND ${CMAKE_BINARY_DIR}/bin/mpiexec --timeout ${job_seconds} -n ${ranks} ${ARGN})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT TERN_INTERFACE=lo)
 endfunction()
 
 function(add_chapter chapter)
@@ -31,6 +37,8 @@ function(add_chapter chapter)
             add_job_test(${chapter}.${abi}.${ranks} ${ranks} $<TARGET_FILE:${chapter}_${abi}>)
         endforeach()
     endforeach()
+    add_job_test(${chapter}.net 3 ${over_network} $<TARGET_FILE:${chapter}_${network_abi}>)
+    add_job_test(${chapter}.mixed 5 ${on_three_machines} $<TARGET_FILE:${chapter}_${network_abi}>)
 endfunction()
 
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)

@@ -14,6 +14,9 @@ constexpr SettingFacts settings_table[] = {
     {"TERN_INITIAL_ERRHANDLER", SettingType::choice, "mpi_errors_are_fatal",
      "The error handler before MPI_Init, and of the predefined communicators",
      "mpi_errors_are_fatal|mpi_errors_abort|mpi_errors_return"},
+    {"TERN_TRANSPORT", SettingType::choice, "auto",
+     "With net, each rank acts as if on a machine of its own, and all messages go through libfabric", "auto|net"},
+    {"TERN_INTERFACE", SettingType::text, "", "The network interface or adapter to use, such as eth0 or mlx5_0"},
 };
 
 Count parse_choice(const SettingFacts& facts, std::string_view text) {

@@ -9,7 +9,7 @@
 namespace tern {
 
 // In the order of the table in settings.cpp.
-enum class Setting { initial_error_handler };
+enum class Setting { initial_error_handler, transport, interface };
 
 struct SettingFacts {
     enum class Type { choice, number, text };

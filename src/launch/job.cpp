@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/settings.hpp"
 #include "base/system.hpp"
 #include "launch/exchange.hpp"
 #include "launch/foreign.hpp"
@@ -80,6 +81,10 @@ const Job& join() {
     member_process = getpid();
 
     Job& joined = membership->job;
+    if (setting(Setting::transport) != 0) {
+        joined.placement = Placement::apart(joined.size);
+        membership->node_memory = create_node_memory();
+    }
     const Placement::Seat seat = joined.placement.seat_of(joined.rank);
     joined.machine = seat.machine;
     joined.local_index = seat.index;

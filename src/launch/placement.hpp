@@ -23,6 +23,9 @@ public:
     // All ranks on one machine.
     explicit Placement(int ranks) : Placement(ranks, {{0, 1, ranks}}) {}
 
+    // Each rank on a machine of its own.
+    static Placement apart(int ranks) { return {ranks, {{0, ranks, 1}}}; }
+
     // From each rank's machine.
     static Placement of(std::span<const int> machines);
 

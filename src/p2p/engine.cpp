@@ -35,6 +35,8 @@ void start_engine() {
 
 void stop_engine() {
     stop_stand_in();
+    transport::wire.begin_leaving();
+    wait_until([] { return transport::wire.may_leave(); });
     pool.release_free_blocks();
 }
 
@@ -107,6 +109,7 @@ void Waiter::sleep() {
         ++armed_waiters;
         nap_ = first_nap;
     } else {
+        transport::wire.prepare_to_sleep(nap_);
         {
             const Unlocked unlocked;
             doorbell.sleep(ticket_, nap_);

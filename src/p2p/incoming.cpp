@@ -69,6 +69,13 @@ bool try_copy_directly(Request& receive, const Arrival& arrival) {
     return true;
 }
 
+transport::BulkTicket try_receive_in_bulk(Request& receive, const Arrival& arrival) {
+    if (!receive.peer->route.remote || !arrival.contiguous || !receive.buffer().contiguous() || receive.sink ||
+        receive.status.bytes < receive.length)
+        return transport::BulkTicket::none;
+    return transport::wire.receive_bulk(receive.peer->route, rest_of(receive), completion_of(receive));
+}
+
 void start_filling(Request& receive, const Arrival& arrival, std::span<const std::byte> head) {
     receive.length = arrival.length;
     receive.note = arrival.note;
@@ -88,7 +95,7 @@ void start_filling(Request& receive, const Arrival& arrival, std::span<const std
     } else if (try_copy_directly(receive, arrival)) {
         send_accept(receive);
     } else {
-        send_accept(receive);  // first, so that the sender works while we copy
+        send_accept(receive, try_receive_in_bulk(receive, arrival));  // first, so that the sender works while we copy
         store_piece(receive, 0, head);
     }
 }
@@ -102,8 +109,8 @@ void handle_offer(const transport::Packet& packet) {
     if (packet.payload.size() < sizeof trailer) return;
     const auto head = packet.payload.first(packet.payload.size() - sizeof trailer);
     std::memcpy(&trailer, head.data() + head.size(), sizeof trailer);
-    const Arrival arrival{envelope_of(packet.header), trailer.length, packet.sender, packet.header.note,
-                          static_cast<Slot>(trailer.send)};
+    const Arrival arrival{envelope_of(packet.header), trailer.length, packet.sender,
+                          packet.header.note,         trailer.send,   trailer.contiguous != 0};
     if (arrival.length >= static_cast<Count>(head.size()))
         handle_arrival(posted_receives.take(arrival.envelope), arrival, head);
 }

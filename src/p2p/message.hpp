@@ -17,7 +17,8 @@ struct Arrival {
     Count length;
     ProcessId sender;
     std::uint32_t note;
-    Slot offer;  // the sender's request, which waits to be accepted; zero for an eager message
+    Slot offer;               // the sender's request, which waits to be accepted; zero for an eager message
+    bool contiguous = false;  // whether an offer's buffer is
 };
 
 // The head lies right after this in memory.

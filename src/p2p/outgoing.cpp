@@ -9,6 +9,7 @@ namespace {
 
 // Small enough that sender and receiver soon copy at the same time, large enough to hide the cost of a packet.
 constexpr Count data_piece = 8_KiB;
+constexpr Count remote_data_piece = 16_KiB;  // the most that a packet holds
 // The receiver is busy with this much while its answer travels.
 constexpr Count offer_head = 16_KiB;
 // This much fits in an offer's cell, and costs a short-of-room receiver no more than the envelope does.
@@ -16,8 +17,8 @@ constexpr Count paused_offer_head = 16;
 constexpr int quick_sends_between_polls = 512;
 constexpr int backlog_burst = 64;
 
-bool try_send_words(Peer& peer, PacketKind kind, std::uint64_t first, std::uint64_t second) {
-    return transport::wire.try_send(peer.route, {static_cast<std::uint8_t>(kind), 0, first, second}, 0,
+bool try_send_words(Peer& peer, PacketKind kind, std::uint64_t first, std::uint64_t second, std::uint32_t note = 0) {
+    return transport::wire.try_send(peer.route, {static_cast<std::uint8_t>(kind), note, first, second}, 0,
                                     [](std::byte*) {});
 }
 
@@ -40,15 +41,16 @@ bool try_send_packet(Request& request) {
         if (!try_send_words(peer, PacketKind{request.packet_kind}, request.partner, 0)) return false;
         request.phase = Phase::complete;
     } else if (request.phase == Phase::accepting) {
-        if (!try_send_words(peer, PacketKind::accept, request.partner, request.slot())) return false;
-        request.phase = request.moved == request.length ? Phase::complete : Phase::filling;
+        const auto ticket = static_cast<std::uint32_t>(request.ticket);
+        if (!try_send_words(peer, PacketKind::accept, request.partner, request.slot(), ticket)) return false;
+        request.phase = request.moved == request.length ? Phase::complete : ticket ? Phase::in_bulk : Phase::filling;
     } else if (request.length <= eager_limit && !request.synchronous && !peer.has_paused_us) {
         if (!try_send_bytes(request, make_header(PacketKind::eager, request.envelope, request.note), request.length))
             return false;
         request.phase = Phase::complete;
     } else {
         const bool bare = peer.has_paused_us && request.length > paused_offer_head;
-        const OfferTrailer trailer{request.length, request.slot()};
+        const OfferTrailer trailer{request.length, request.slot(), request.buffer().contiguous()};
         if (!try_send_bytes(request, make_header(PacketKind::offer, request.envelope, request.note),
                             bare ? 0 : std::min(request.length, offer_head), std::as_bytes(std::span(&trailer, 1))))
             return false;
@@ -89,7 +91,8 @@ bool send_stream_piece(Peer& peer) {
     Request* send = peer.streams.first();
     if (!send) return false;
     const transport::Header header{static_cast<std::uint8_t>(PacketKind::data), 0, send->partner, 0};
-    if (!try_send_bytes(*send, header, std::min(send->length - send->moved, data_piece))) return false;
+    const Count piece = peer.route.remote ? remote_data_piece : data_piece;
+    if (!try_send_bytes(*send, header, std::min(send->length - send->moved, piece))) return false;
     if (send->moved == send->length) {
         peer.streams.remove(*send);
         send->complete();
@@ -155,7 +158,8 @@ void send_control(Peer& peer, PacketKind kind, Slot request) {
     send_or_queue(control);
 }
 
-void send_accept(Request& receive) {
+void send_accept(Request& receive, transport::BulkTicket ticket) {
+    receive.ticket = ticket;
     receive.phase = Phase::accepting;
     send_or_queue(receive);
 }
@@ -165,6 +169,11 @@ void handle_answer(const transport::Packet& packet) {
     if (!send || send->phase != Phase::offered || send->peer->process != packet.sender) return;
     if (PacketKind{packet.header.kind} == PacketKind::revoked) return complete_cancelled(*send);
     if (send->moved == send->length) return send->complete();
+    if (const transport::BulkTicket ticket{packet.header.note}; ticket != transport::BulkTicket::none) {
+        if (!send->peer->route.remote || !send->buffer().contiguous()) return;
+        send->phase = Phase::in_bulk;
+        return transport::wire.send_bulk(send->peer->route, ticket, rest_of(*send), completion_of(*send));
+    }
     send->partner = static_cast<Slot>(packet.header.second);
     send->phase = Phase::streaming;
     send->peer->streams.push_back(*send);

@@ -2,6 +2,7 @@
 //
 // A short message is one `eager` packet, and its send is complete once that has left. A long or synchronous one is an
 // `offer` with the first bytes; the matching receive answers `accept`, and the rest follows as `data`.
+// Over the network, and between contiguous buffers, the rest is bulk data instead, which nobody copies.
 // A process that holds too many unexpected messages tells their senders to `pause`. They then offer even short
 // messages, without data, which holds up their sends but never an envelope.
 #pragma once
@@ -15,7 +16,7 @@ namespace tern {
 enum class PacketKind : std::uint8_t {
     eager,    // first, second: the envelope
     offer,    // the same; the payload ends with an OfferTrailer
-    accept,   // first: the send; second: the receive
+    accept,   // first: the send; second: the receive; note: a ticket, if the rest is to come in bulk
     data,     // first: the receive
     revoke,   // first: the send, which the program wants to cancel
     revoked,  // first: the send, whose offer has been dropped
@@ -26,7 +27,8 @@ enum class PacketKind : std::uint8_t {
 // It follows the data, which so stays aligned.
 struct OfferTrailer {
     Count length;
-    std::uint64_t send;
+    Slot send;
+    std::uint32_t contiguous;
 };
 
 inline constexpr Count eager_limit = 16_KiB;
@@ -39,6 +41,15 @@ inline transport::Header make_header(PacketKind kind, const Envelope& envelope, 
 
 inline Envelope envelope_of(const transport::Header& header) {
     return {header.first, static_cast<int>(header.second), static_cast<int>(header.second >> 32)};
+}
+
+// What a transfer has left to move. Its buffer must be contiguous.
+inline std::span<std::byte> rest_of(const Request& transfer) {
+    return {transfer.buffer().data() + transfer.moved, static_cast<std::size_t>(transfer.length - transfer.moved)};
+}
+
+inline transport::Callback completion_of(Request& transfer) {
+    return {[](void* request) { static_cast<Request*>(request)->complete(); }, &transfer};
 }
 
 // The sending half.
@@ -66,7 +77,7 @@ void cancel_send(Request& send);
 bool send_output();
 
 void send_control(Peer& peer, PacketKind kind, Slot request = 0);
-void send_accept(Request& receive);
+void send_accept(Request& receive, transport::BulkTicket ticket = {});
 void handle_answer(const transport::Packet& packet);  // to one of our sends
 
 // The receiving half.

@@ -10,6 +10,7 @@
 #include "datatype/buffer.hpp"
 #include "p2p/engine.hpp"
 #include "p2p/envelope.hpp"
+#include "transport/packet.hpp"
 
 namespace tern {
 
@@ -67,6 +68,8 @@ enum class Phase : std::uint8_t {
     posted,
     accepting,  // matched; the answer waits in the peer's backlog
     filling,    // its data is on the way
+    // Either:
+    in_bulk,  // the network is moving its data, and holds its buffer
     // No operation, but a control packet in a backlog:
     control,
 };
@@ -161,7 +164,8 @@ struct Request : Link<>, Link<InBatch> {
     // For messages that take more than one packet.
     Peer* peer = nullptr;
     Count moved = 0;
-    Slot partner = 0;  // the request at the other end
+    Slot partner = 0;                // the request at the other end
+    transport::BulkTicket ticket{};  // of a receive that is accepting
 
     Sink* sink = nullptr;
     std::unique_ptr<Operation> operation;

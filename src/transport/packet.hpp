@@ -17,6 +17,9 @@ struct Header {
     std::uint64_t second;
 };
 
+// A packet of this kind may go to a process that is gone. Its loss is no fault, and nobody stays to see it arrive.
+inline constexpr std::uint8_t optional_kind = 0xff;
+
 // 16 KiB of data and a short trailer.
 inline constexpr std::size_t max_payload = 16_KiB + cache_line;
 
@@ -25,6 +28,22 @@ struct Packet {
     Header header;
     ProcessId sender;
     std::span<const std::byte> payload;
+};
+
+using Handler = void (*)(const Packet&);
+
+// Names one transfer of bulk data at its receiver.
+enum class BulkTicket : std::uint32_t { none };
+
+struct Callback {
+    void (*function)(void*);
+    void* argument;
+};
+
+// Packets and bulk transfers, since the process began. Summed over a job, the two are equal when none is under way.
+struct NetworkTraffic {
+    std::uint64_t sent = 0;
+    std::uint64_t received = 0;
 };
 
 }  // namespace tern::transport

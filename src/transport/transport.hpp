@@ -1,50 +1,99 @@
-// Moves packets between processes, by whichever way reaches them. It never blocks: a send that finds no room fails,
-// and the caller tries again later.
+// Moves packets between processes, by whichever way reaches them: shared memory within a machine, libfabric beyond it.
+// It never blocks: a send that finds no room fails, and the caller tries again later.
 #pragma once
 
-#include "base/error.hpp"
+#include <string>
+#include <string_view>
+
 #include "transport/shared_memory.hpp"
 
 namespace tern::transport {
 
+namespace fabric {
+class Network;
+struct Connection;
+}  // namespace fabric
+
 struct Route {
     LocalRoute local;
+    fabric::Connection* remote = nullptr;  // null if shared memory reaches the process
 };
 
 class Transport {
 public:
-    void open() { shared_memory_.open(); }
+    // The first call in a job that spans machines waits for all ranks.
+    void open();
 
-    Route route_to(ProcessId process) const {
-        const LocalRoute local = shared_memory_.route_to(process);
-        if (!local.mailbox) fail(ErrorClass::other, "rank {} is on another machine", process.rank);
-        return {local};
-    }
+    // To stop, call begin_leaving() and poll until may_leave(). open() may follow.
+    void begin_leaving();
+    bool may_leave();
+
+    Route route_to(ProcessId process);
 
     // Calls `fill(payload)` to write `size` bytes, at most max_payload, and sends them; or returns false.
     template <class Fill>
     [[gnu::always_inline]] bool try_send(Route& route, const Header& header, std::size_t size, Fill&& fill) {
-        return shared_memory_.try_send(route.local, header, size, fill);
+        if (!route.remote) [[likely]]
+            return shared_memory_.try_send(route.local, header, size, fill);
+        std::byte* payload = begin_remote_packet(*route.remote, Header(header), size);
+        if (!payload) return false;
+        fill(payload);
+        end_remote_packet(*route.remote);
+        return true;
     }
 
-    // Calls `deliver(packet)` for some of the packets that have arrived, and tells whether there were any.
-    // `deliver` may send, but not poll.
+    // Calls `deliver(packet)` for some of the packets that have arrived, and tells whether anything happened.
+    // `deliver` has no state. It may send, but not poll.
     template <class Deliver>
-    [[gnu::always_inline]] bool poll(Deliver&& deliver) {
-        return shared_memory_.poll(deliver);
+    [[gnu::always_inline]] bool poll(Deliver deliver) {
+        const bool found = shared_memory_.poll(deliver);
+        if (!network_) [[likely]]
+            return found;
+        return poll_network(found, [](const Packet& packet) { Deliver{}(packet); });
     }
 
     // Whether a poll might find something. Needs no lock.
-    bool has_packets() const { return shared_memory_.has_packets(); }
+    bool has_packets() const { return shared_memory_.has_packets() || has_network_.load(std::memory_order_relaxed); }
 
-    // This process's own; it rings when a packet arrives.
+    // This process's own. It rings when a packet arrives, and for the network's only after prepare_to_sleep().
     Doorbell& doorbell() { return shared_memory_.doorbell(); }
+    void prepare_to_sleep(Nanoseconds limit);
 
     // Has the doorbell ring when a full route has room again.
-    static void request_room(Route& route) { SharedMemory::request_room(route.local); }
+    static void request_room(Route& route) {
+        if (!route.remote) SharedMemory::request_room(route.local);
+    }
+
+    // Bulk data goes over a remote route from buffer to buffer, in no order with packets. The receiver draws a ticket,
+    // unless it gets none for want of resources, and passes it to the sender. Both name the same number of bytes.
+    // A later poll calls `done`; until then the buffer is in use.
+    BulkTicket receive_bulk(Route& route, std::span<std::byte> buffer, Callback done);
+    void send_bulk(Route& route, BulkTicket ticket, std::span<std::byte> buffer, Callback done);
+
+    // A contact is a few dozen bytes that let another job reach a process. It holds the key of the process's job.
+    // These calls open the network if need be, and wait for nobody. A process learns ours from our first packet.
+    std::string contact();
+    ProcessId introduce(std::string_view contact);
+    // Whether a process of another job has taken no packet for some seconds after it was introduced.
+    // Packets to it are then dropped, until it is introduced again.
+    bool unreachable(ProcessId process);
+
+    // Whether contact() or introduce() has ever been called.
+    bool meets_other_jobs() const { return meets_other_jobs_; }
+
+    NetworkTraffic network_traffic() const;
 
 private:
+    fabric::Network& network();
+    std::byte* begin_remote_packet(fabric::Connection& connection, const Header& header, std::size_t size);
+    void end_remote_packet(fabric::Connection& connection);
+    bool poll_network(bool found_locally, Handler deliver);
+
+    fabric::Network* network_ = nullptr;  // never closed, since MPI can be started again
     SharedMemory shared_memory_;
+    std::atomic<bool> has_network_ = false;
+    bool meets_other_jobs_ = false;
+    unsigned local_streak_ = 0;
 };
 
 constinit inline Transport wire;

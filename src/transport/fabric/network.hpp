@@ -1,0 +1,76 @@
+// Packets and bulk data between machines, and between jobs, through libfabric. See docs/network.md.
+//
+// Callers hold the core's lock. The watcher's thread never takes that: it only posts what waits, collects completions
+// for the next poll and rings the doorbell. The network has a lock of its own to keep the two apart.
+// A failure of the network ends the job, as no call could be told what was lost.
+#pragma once
+
+#include <mutex>
+
+#include "transport/doorbell.hpp"
+#include "transport/fabric/bulk.hpp"
+#include "transport/fabric/receiver.hpp"
+#include "transport/fabric/watcher.hpp"
+
+namespace tern::transport::fabric {
+
+// Its calls are those of Transport, which describes them.
+class Network final : Watcher::Client {
+public:
+    explicit Network(Doorbell& doorbell);
+
+    void meet_job() { directory_.meet_job(); }
+    std::string contact() const { return directory_.self().encode(); }
+    ProcessId introduce(std::string_view contact);
+    bool unreachable(ProcessId process);
+    Connection* connection_to(ProcessId process);
+
+    // The lock is held from a begin_packet() that succeeds until end_packet().
+    std::byte* begin_packet(Connection& connection, const Header& header, std::size_t size);
+    void end_packet(Connection& connection);
+
+    BulkTicket receive_bulk(Connection& connection, std::span<std::byte> buffer, Callback done);
+    void send_bulk(Connection& connection, BulkTicket ticket, std::span<std::byte> buffer, Callback done);
+
+    bool poll(Handler deliver);
+    void ring_on_arrival(Nanoseconds limit);
+
+    void begin_leaving();
+    bool may_leave();
+    void resume();
+
+    NetworkTraffic traffic() const { return {sent_, receiver_.packets_received() + bulk_.transfers_received()}; }
+
+private:
+    template <class Action>
+    auto guarded(Action action);
+
+    void timer_ran_out() override;
+    void became_readable() override { doorbell_.ring(); }
+
+    bool flush();
+    bool collect();
+    void count_refusal(Connection& connection);
+    void note_failed_send(const FrameBuffer& buffer);
+    void keep_watch();
+    void set_timer(Nanoseconds delay);
+    [[noreturn]] void report_loss(const Connection& connection, int error);
+
+    std::recursive_mutex mutex_;  // handlers send
+    Doorbell& doorbell_;
+    Endpoint endpoint_;
+    Directory directory_{endpoint_};
+    Sender sender_{endpoint_, directory_.self()};
+    Receiver receiver_{endpoint_, directory_, sender_};
+    BulkMover bulk_{endpoint_, directory_.self(), endpoint_.max_receives() - Receiver::buffer_count(endpoint_)};
+    Watcher watcher_{*this};
+
+    List<Work> completed_;  // left for a poll
+    std::uint64_t sent_ = 0;
+    Nanoseconds timer_delay_ = 0;  // as last set
+    bool timer_is_for_waiting_work_ = false;
+    Nanoseconds sleep_ends_ = 0;
+    Nanoseconds leave_by_ = 0;
+};
+
+}  // namespace tern::transport::fabric

@@ -1,0 +1,93 @@
+#include "transport/fabric/receiver.hpp"
+
+#include <algorithm>
+
+namespace tern::transport::fabric {
+namespace {
+
+constexpr std::size_t most_incoming_frames = 32;
+
+auto find_early(Connection& connection, FrameNumber number) {
+    return std::find_if(connection.early.begin(), connection.early.end(),
+                        [&](const Connection::EarlyFrame& frame) { return frame.number == number; });
+}
+
+bool within_window(const Connection& connection, FrameNumber number) {
+    return static_cast<FrameNumber>(number - connection.next_to_handle) < frame_window;
+}
+
+// Headers can complete out of order, so what one says may be stale.
+void take_news(Connection& connection, const Frame& frame) {
+    const FrameHeader& header = frame.header;
+    const auto ahead = [&](FrameNumber number) -> FrameNumber { return number - connection.acknowledged_by_peer; };
+    if (ahead(header.acknowledged) <= ahead(connection.next_to_send)) {
+        if (connection.last_needed && ahead(*connection.last_needed) < ahead(header.acknowledged))
+            connection.last_needed.reset();
+        connection.acknowledged_by_peer = header.acknowledged;
+    }
+    const FrameNumber following = header.number + (frame.packets.empty() ? 0 : 1);
+    if (header.leaving && (within_window(connection, following) || within_window(connection, following - 1)))
+        connection.left_before = following;
+}
+
+}  // namespace
+
+Receiver::Receiver(Endpoint& endpoint, Directory& directory, Sender& sender)
+    : endpoint_(endpoint),
+      directory_(directory),
+      sender_(sender),
+      pool_(endpoint, Work::Kind::incoming_frame, buffer_count(endpoint)) {
+    post_buffers();
+}
+
+std::size_t Receiver::buffer_count(const Endpoint& endpoint) {
+    return std::clamp<std::size_t>(endpoint.max_receives() / 2, 1, most_incoming_frames);
+}
+
+void Receiver::post_buffers() {
+    while (FrameBuffer* buffer = pool_.take())
+        if (!endpoint_.try_receive(*buffer)) return pool_.give_back(*buffer);
+}
+
+// A receive that failed is dropped too: a stranger can cause that, and a sender of ours learns of it itself.
+void Receiver::completed(FrameBuffer& buffer, Handler deliver) {
+    pool_.give_back(buffer);
+    if (buffer.error != 0 || buffer.received > buffer.bytes.size()) return;
+    const std::optional<Frame> frame = Frame::parse(buffer.bytes.first(buffer.received), directory_.self().key);
+    Connection* connection = frame ? directory_.sender_of(*frame) : nullptr;
+    if (!connection) return;
+    take_news(*connection, *frame);
+    if (!frame->packets.empty()) accept(*connection, *frame, deliver);
+    if (connection->acknowledgements_owed() >= frame_window / 2 || (connection->peer_waits && connection->left_before))
+        sender_.request_header(*connection);
+}
+
+void Receiver::accept(Connection& connection, const Frame& frame, Handler deliver) {
+    const FrameNumber number = frame.header.number;
+    if (number != connection.next_to_handle) {
+        if (within_window(connection, number) && find_early(connection, number) == connection.early.end())
+            connection.early.push_back({number, {frame.packets.begin(), frame.packets.end()}});
+        return;
+    }
+    if (!connection.has_address()) return;  // a first frame must say how to answer
+    handle_in_turn(connection, frame.packets, deliver);
+    for (;;) {
+        const auto next = find_early(connection, connection.next_to_handle);
+        if (next == connection.early.end()) return;
+        const std::vector<std::byte> packets = std::move(next->packets);
+        connection.early.erase(next);
+        handle_in_turn(connection, packets, deliver);
+    }
+}
+
+void Receiver::handle_in_turn(Connection& connection, std::span<const std::byte> packets, Handler deliver) {
+    if (connection.left_before == connection.next_to_handle) connection.left_before.reset();
+    ++connection.next_to_handle;
+    while (const std::optional<Packet> packet = take_packet(packets, connection.contact.process)) {
+        ++packets_received_;
+        connection.peer_waits |= packet->header.kind != optional_kind;
+        deliver(*packet);
+    }
+}
+
+}  // namespace tern::transport::fabric

@@ -1,0 +1,146 @@
+#include "transport/fabric/sender.hpp"
+
+#include <cstring>
+#include <utility>
+
+namespace tern::transport::fabric {
+namespace {
+
+constexpr std::size_t outgoing_frames = 128;
+
+// A burst is a run of packets to one peer with no poll between them, in which the program takes less time to make
+// the next packet than TCP takes to send one.
+constexpr Nanoseconds longest_gap_in_burst = 2'000;
+constexpr unsigned packets_before_gathering = 3;
+constexpr std::size_t largest_gathered_frame = 4_KiB;  // at its first packet
+
+std::byte* extend(FrameBuffer& buffer, std::size_t size) {
+    const std::size_t used = buffer.bytes.size();
+    buffer.bytes = {buffer.bytes.data(), used + size};
+    return buffer.bytes.data() + used;
+}
+
+// Padding must not carry what an earlier frame left in the buffer.
+std::byte* extend_padded(FrameBuffer& buffer, std::size_t size) {
+    std::byte* place = extend(buffer, padded(size));
+    std::memset(place + padded(size) - padded(1), 0, padded(1));
+    return place;
+}
+
+}  // namespace
+
+Sender::Sender(Endpoint& endpoint, const Contact& self)
+    : endpoint_(endpoint),
+      self_(self),
+      introduction_(self.encode()),
+      pool_(endpoint, Work::Kind::outgoing_frame, outgoing_frames) {}
+
+std::byte* Sender::begin_packet(Connection& connection, const Header& header, std::size_t size) {
+    const std::size_t needed = sizeof(PacketHeader) + size;
+    if (connection.filling && connection.filling->bytes.size() + padded(needed) > max_frame_size &&
+        !try_post(connection))
+        return nullptr;
+    if (!connection.filling) {
+        if (connection.frames_unacknowledged() >= frame_window) return nullptr;
+        FrameBuffer* buffer = start_frame(connection);
+        if (!buffer) return nullptr;
+        buffer->has_packets = true;
+        if (!connection.knows_us)
+            std::memcpy(extend_padded(*buffer, introduction_.size()), introduction_.data(), introduction_.size());
+        connection.filling = buffer;
+    }
+    connection.filling->needed |= header.kind != optional_kind;
+    return write_packet_header(extend_padded(*connection.filling, needed), header, size);
+}
+
+void Sender::end_packet(Connection& connection) {
+    if (connection.listed) return;
+    if (continues_burst(connection) || !try_post(connection)) list(connection);
+}
+
+bool Sender::continues_burst(Connection& connection) {
+    if (std::exchange(connection.burst_epoch, epoch_) != epoch_) connection.burst_length = 0;
+    if (++connection.burst_length <= packets_before_gathering) return false;
+    if (connection.filling->bytes.size() > largest_gathered_frame) return false;
+    if (monotonic_time() - last_post_ <= longest_gap_in_burst) return true;
+    connection.burst_length = 1;
+    return false;
+}
+
+void Sender::request_header(Connection& connection) {
+    if (!connection.has_address()) return;
+    connection.header_due = true;
+    list(connection);
+}
+
+bool Sender::flush() {
+    bool sent = false;
+    for (Connection *connection = waiting_.first(), *next; connection; connection = next) {
+        next = List<Connection>::after(*connection);
+        if (connection->filling || connection->header_due) {
+            if (!try_post(*connection)) continue;
+            sent = true;
+        }
+        waiting_.remove(*connection);
+        connection->listed = false;
+    }
+    return sent;
+}
+
+void Sender::drop_waiting(Connection& connection) {
+    if (connection.filling) pool_.give_back(*std::exchange(connection.filling, nullptr));
+    connection.header_due = false;
+}
+
+void Sender::completed(FrameBuffer& buffer) {
+    --posted_;
+    pool_.give_back(buffer);
+}
+
+FrameBuffer* Sender::start_frame(Connection& connection) {
+    FrameBuffer* buffer = pool_.take();
+    if (!buffer) return nullptr;
+    buffer->destination = &connection;
+    buffer->has_packets = buffer->needed = false;
+    buffer->bytes = {buffer->bytes.data(), sizeof(FrameHeader)};
+    return buffer;
+}
+
+// Posts the frame that is being filled, or else one without packets.
+bool Sender::try_post(Connection& connection) {
+    if (connection.unreachable) {
+        drop_waiting(connection);
+        return true;
+    }
+    FrameBuffer* buffer = connection.filling ? connection.filling : start_frame(connection);
+    if (!buffer) return false;
+    const bool introduces = buffer->has_packets && !connection.knows_us;
+    const FrameHeader header{connection.contact.key,
+                             self_.process,
+                             connection.next_to_send,
+                             connection.next_to_handle,
+                             static_cast<std::uint16_t>(introduces ? introduction_.size() : 0),
+                             leaving};
+    std::memcpy(buffer->bytes.data(), &header, sizeof header);
+    if (!endpoint_.try_send(*buffer, connection.address)) {
+        if (!buffer->has_packets) pool_.give_back(*buffer);
+        return false;
+    }
+    ++posted_;
+    if (buffer->needed) connection.last_needed = connection.next_to_send;
+    if (buffer->has_packets) {
+        ++connection.next_to_send;
+        connection.knows_us = true;
+    }
+    connection.filling = nullptr;
+    connection.header_due = connection.peer_waits = false;
+    connection.acknowledged_to_peer = connection.next_to_handle;
+    last_post_ = monotonic_time();
+    return true;
+}
+
+void Sender::list(Connection& connection) {
+    if (!std::exchange(connection.listed, true)) waiting_.push_back(connection);
+}
+
+}  // namespace tern::transport::fabric

@@ -1,0 +1,57 @@
+// Puts packets into frames and posts them.
+//
+// A packet normally leaves at once in a frame of its own. One that comes late in a burst to one peer waits for
+// company, and so does one that the provider cannot take yet. The owner must call flush() soon while any is waiting.
+#pragma once
+
+#include "base/system.hpp"
+#include "transport/fabric/connection.hpp"
+#include "transport/fabric/frame_pool.hpp"
+
+namespace tern::transport::fabric {
+
+class Sender {
+public:
+    Sender(Endpoint& endpoint, const Contact& self);
+
+    // Returns where the payload goes, or null if the window is full or no buffer is free. end_packet() must follow.
+    std::byte* begin_packet(Connection& connection, const Header& header, std::size_t size);
+    void end_packet(Connection& connection);
+
+    // Has the next flush() send a header, which acknowledges, even if there are no packets.
+    void request_header(Connection& connection);
+
+    // Posts what waits. Tells whether anything left.
+    bool flush();
+    void end_bursts() { ++epoch_; }
+
+    void drop_waiting(Connection& connection);
+    void completed(FrameBuffer& buffer);
+
+    template <class Visit>
+    void for_each_waiting(Visit visit) {
+        for (Connection* each = waiting_.first(); each; each = List<Connection>::after(*each)) visit(*each);
+    }
+
+    bool has_waiting() const { return !waiting_.empty(); }
+    bool has_posted() const { return posted_ > 0; }
+
+    bool leaving = false;  // said in every header
+
+private:
+    FrameBuffer* start_frame(Connection& connection);
+    bool continues_burst(Connection& connection);
+    bool try_post(Connection& connection);
+    void list(Connection& connection);
+
+    Endpoint& endpoint_;
+    const Contact& self_;
+    const std::string introduction_;
+    FramePool pool_;
+    List<Connection> waiting_;
+    int posted_ = 0;
+    std::uint64_t epoch_ = 1;
+    Nanoseconds last_post_ = 0;
+};
+
+}  // namespace tern::transport::fabric

@@ -1,0 +1,44 @@
+find_library(REAL_LIBFABRIC NAMES libfabric.so.1 REQUIRED)
+set(mock_directory ${CMAKE_CURRENT_BINARY_DIR}/mock)
+add_library(mock_fabric SHARED mock/library.cpp mock/noise.cpp mock/quirks.cpp mock/registration.cpp)
+set_target_properties(mock_fabric PROPERTIES OUTPUT_NAME fabric SOVERSION 1 CXX_VISIBILITY_PRESET default
+                                             LIBRARY_OUTPUT_DIRECTORY ${mock_directory})
+target_compile_definitions(mock_fabric PRIVATE REAL_LIBFABRIC="${REAL_LIBFABRIC}")
+target_include_directories(mock_fabric PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(mock_fabric SYSTEM PRIVATE ${FABRIC_INCLUDE_DIR})
+
+add_executable(network_traffic traffic.cpp)
+target_link_libraries(network_traffic test_support_${network_abi})
+add_executable(network_lifetime lifetime.cpp)
+target_link_libraries(network_lifetime tern_${network_abi})
+add_dependencies(network_traffic mock_fabric)
+
+set(traffic $<TARGET_FILE:network_traffic>)
+set(lifetime $<TARGET_FILE:network_lifetime>)
+set(mocked ${over_network} -genv LD_LIBRARY_PATH ${mock_directory} -genv MOCK_FABRIC)
+
+add_job_test(network.net 3 ${over_network} ${traffic})
+add_job_test(network.mixed 5 ${on_three_machines} ${traffic})
+add_job_test(network.tcp 3 ${over_network} -genv FI_PROVIDER tcp ${traffic})
+add_job_test(network.lifetime 3 ${over_network} ${lifetime} loaded)
+add_job_test(network.unused 3 ${lifetime} unloaded)
+add_job_test(network.awkward 3 ${mocked} again,small,registration,shuffle,blind ${traffic})
+add_job_test(network.noisy 3 ${mocked} noise,shuffle ${traffic})
+add_job_test(network.awkward_p2p 3 ${mocked} again,small,registration,shuffle $<TARGET_FILE:p2p_${network_abi}>)
+add_job_test(network.awkward_lifetime 3 ${mocked} again,shuffle ${lifetime} loaded)
+
+# A job that must end with the given message.
+function(add_failure_test name message)
+    add_job_test(network.${name} 2 ${ARGN} ${traffic})
+    set_tests_properties(network.${name} PROPERTIES PASS_REGULAR_EXPRESSION ${message}
+                                                    FAIL_REGULAR_EXPRESSION "time limit")
+endfunction()
+
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/broken/libfabric.so.1 "")
+add_failure_test(no_library "need libfabric, which cannot be loaded: .*libfabric.so.1"
+                 ${over_network} -genv LD_LIBRARY_PATH ${CMAKE_CURRENT_BINARY_DIR}/broken)
+add_failure_test(no_provider "no provider .*FI_PROVIDER is \"pigeon\"" ${over_network} -genv FI_PROVIDER pigeon)
+add_failure_test(no_interface "TERN_INTERFACE is \"tin0\", but libfabric offers only .*lo"
+                 ${over_network} -genv TERN_INTERFACE tin0)
+add_failure_test(cut "lost the connection to rank . at .*127.0.0.1.*reset" ${mocked} cut)
+add_failure_test(refused "cannot reach rank . at .*127.0.0.1" ${mocked} refuse)

@@ -1,0 +1,212 @@
+// The exported functions, and the wrappers of the objects that they lead to. There is one endpoint.
+#include <dlfcn.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_tagged.h>
+
+#include <algorithm>
+#include <map>
+
+#include "mock.hpp"
+
+namespace mock {
+namespace {
+
+constexpr std::size_t small_message = 20'000;
+constexpr std::size_t small_queue = 4;
+
+template <class Function>
+Function* real_function(const char* name) {
+    static void* const handle = dlopen(REAL_LIBFABRIC, RTLD_LAZY);
+    require(handle != nullptr, "the real libfabric loads");
+    return reinterpret_cast<Function*>(dlsym(handle, name));
+}
+#define REAL(name) mock::real_function<decltype(name)>(#name)
+
+fi_ops_fabric real_fabric;
+fi_ops_domain real_domain;
+fi_ops_cq real_queue;
+fi_ops_msg real_messages;
+fi_ops_tagged real_tagged;
+
+struct Pending {
+    std::uint64_t direction;
+    void* descriptor;
+};
+
+// Never destroyed, since a thread of the caller may outlive our destructors.
+auto& pending = *new std::map<void*, Pending>;  // by context
+auto& noise = *new std::map<void*, Bytes>;      // likewise
+auto& held_back = *new std::vector<fi_cq_msg_entry>;
+auto& failures = *new std::vector<void*>;
+
+// The real provider must not see the modes that we added.
+template <class Call>
+int without_our_modes(fi_info* info, Call call) {
+    const int mode = info->domain_attr->mr_mode;
+    info->domain_attr->mr_mode &= ~(FI_MR_LOCAL | FI_MR_ENDPOINT);
+    const int result = call();
+    info->domain_attr->mr_mode = mode;
+    return result;
+}
+
+template <class Post>
+ssize_t post(std::uint64_t direction, const void* buffer, std::size_t size, void* descriptor, void* context,
+             Post post_really) {
+    require(!pending.contains(context), "a context is used once at a time");
+    if (direction == FI_SEND && show(Quirk::refuse)) return -FI_EAGAIN;
+    if (below(3) == 0 && show(Quirk::again)) return -FI_EAGAIN;
+    if (show(Quirk::small)) {
+        require(size <= small_message, "no message passes max_msg_size");
+        const auto alike = [&](const auto& entry) { return entry.second.direction == direction; };
+        if (std::count_if(pending.begin(), pending.end(), alike) == small_queue) return -FI_EAGAIN;
+    }
+    *static_cast<fi_context2*>(context) = {};  // it is the provider's to write in
+    if (direction == FI_SEND && show(Quirk::cut)) {
+        failures.push_back(context);
+    } else if (const ssize_t result = post_really(); result != 0) {
+        return result;
+    }
+    use_region(descriptor, buffer, size, direction);
+    pending[context] = {direction, descriptor};
+    return 0;
+}
+
+void send_noise(fid_ep* endpoint, std::span<const std::byte> frame, fi_addr_t to) {
+    for (Bytes& bytes : spoil(frame)) {
+        bytes.reserve(1);  // its address is its context
+        if (real_messages.send(endpoint, bytes.data(), bytes.size(), nullptr, to, bytes.data()) != 0) return;
+        show(Quirk::noise);
+        void* context = bytes.data();
+        noise[context] = std::move(bytes);
+    }
+}
+
+ssize_t send(fid_ep* endpoint, const void* buffer, std::size_t size, void* descriptor, fi_addr_t to, void* context) {
+    static std::map<fi_addr_t, unsigned>& frames_sent = *new std::map<fi_addr_t, unsigned>;
+    return post(FI_SEND, buffer, size, descriptor, context, [&] {
+        if (has(Quirk::noise) && frames_sent[to] % 16 == 0)
+            send_noise(endpoint, {static_cast<const std::byte*>(buffer), size}, to);
+        const ssize_t result = real_messages.send(endpoint, buffer, size, nullptr, to, context);
+        frames_sent[to] += result == 0;
+        return result;
+    });
+}
+
+ssize_t receive(fid_ep* endpoint, void* buffer, std::size_t size, void* descriptor, fi_addr_t from, void* context) {
+    return post(FI_RECV, buffer, size, descriptor, context,
+                [&] { return real_messages.recv(endpoint, buffer, size, nullptr, from, context); });
+}
+
+ssize_t send_tagged(fid_ep* endpoint, const void* buffer, std::size_t size, void* descriptor, fi_addr_t to,
+                    std::uint64_t tag, void* context) {
+    return post(FI_SEND, buffer, size, descriptor, context,
+                [&] { return real_tagged.send(endpoint, buffer, size, nullptr, to, tag, context); });
+}
+
+ssize_t receive_tagged(fid_ep* endpoint, void* buffer, std::size_t size, void* descriptor, fi_addr_t from,
+                       std::uint64_t tag, std::uint64_t ignored, void* context) {
+    return post(FI_RECV, buffer, size, descriptor, context,
+                [&] { return real_tagged.recv(endpoint, buffer, size, nullptr, from, tag, ignored, context); });
+}
+
+void retire(void* context) {
+    release_region(pending.at(context).descriptor);
+    pending.erase(context);
+}
+
+ssize_t read_queue(fid_cq* queue, void* buffer, std::size_t room) {
+    fi_cq_msg_entry entry{};
+    ssize_t result = 0;
+    while ((result = real_queue.read(queue, &entry, 1)) == 1)
+        if (noise.erase(entry.op_context) == 0) held_back.push_back(entry);
+    if (fi_cq_err_entry error{}; result == -FI_EAVAIL && real_queue.readerr(queue, &error, 0) == 1)
+        if (pending.contains(error.op_context)) failures.push_back(error.op_context);
+    if (!failures.empty()) return -FI_EAVAIL;
+
+    std::size_t count = 0;
+    for (; count < room && !held_back.empty(); ++count) {
+        if (show(Quirk::shuffle) && below(3) == 0) break;
+        const auto chosen = held_back.begin() + (has(Quirk::shuffle) ? below(held_back.size()) : 0);
+        retire(chosen->op_context);
+        static_cast<fi_cq_msg_entry*>(buffer)[count] = *chosen;
+        held_back.erase(chosen);
+    }
+    return count > 0 ? static_cast<ssize_t>(count) : -FI_EAGAIN;
+}
+
+ssize_t read_error(fid_cq* /*queue*/, fi_cq_err_entry* entry, std::uint64_t /*flags*/) {
+    entry->op_context = failures.back();
+    entry->err = FI_ECONNRESET;
+    failures.pop_back();
+    retire(entry->op_context);
+    return 1;
+}
+
+int try_wait(fid_fabric* fabric, fid** objects, int count) {
+    require(!has(Quirk::blind), "only a wait object is waited for");
+    return held_back.empty() && failures.empty() ? real_fabric.trywait(fabric, objects, count) : -FI_EAGAIN;
+}
+
+int open_queue(fid_domain* domain, fi_cq_attr* attributes, fid_cq** queue, void* context) {
+    require(attributes->format == FI_CQ_FORMAT_MSG, "the mock knows the format of completions");
+    if (attributes->wait_obj != FI_WAIT_NONE && show(Quirk::blind)) return -FI_ENOSYS;
+    if (const int result = real_domain.cq_open(domain, attributes, queue, context)) return result;
+    fi_ops_cq& operations = patch((*queue)->ops, real_queue);
+    operations.read = read_queue;
+    operations.readerr = read_error;
+    return 0;
+}
+
+int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** endpoint, void* context) {
+    if (const int result =
+            without_our_modes(info, [&] { return real_domain.endpoint(domain, info, endpoint, context); }))
+        return result;
+    fi_ops_msg& messages = patch((*endpoint)->msg, real_messages);
+    messages.send = send;
+    messages.recv = receive;
+    fi_ops_tagged& tagged = patch((*endpoint)->tagged, real_tagged);
+    tagged.send = send_tagged;
+    tagged.recv = receive_tagged;
+    return 0;
+}
+
+int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, void* context) {
+    if (const int result = without_our_modes(info, [&] { return real_fabric.domain(fabric, info, domain, context); }))
+        return result;
+    fi_ops_domain& operations = patch((*domain)->ops, real_domain);
+    operations.cq_open = open_queue;
+    operations.endpoint = open_endpoint;
+    fake_registration(**domain);
+    return 0;
+}
+
+}  // namespace
+}  // namespace mock
+
+int fi_getinfo(std::uint32_t version, const char* node, const char* service, std::uint64_t flags, const fi_info* hints,
+               fi_info** offers) {
+    using namespace mock;
+    const int modes = has(Quirk::registration) ? FI_MR_LOCAL | FI_MR_ENDPOINT : 0;
+    require((hints->domain_attr->mr_mode & modes) == modes, "the caller can register memory");
+    require((hints->mode & FI_CONTEXT2) != 0, "the caller gives contexts");
+    if (const int result = REAL(fi_getinfo)(version, node, service, flags, hints, offers)) return result;
+    for (fi_info* offer = *offers; offer; offer = offer->next) {
+        offer->domain_attr->mr_mode |= modes;
+        if (!has(Quirk::small)) continue;
+        offer->ep_attr->max_msg_size = small_message;
+        offer->rx_attr->size = small_queue;
+    }
+    return 0;
+}
+
+int fi_fabric(fi_fabric_attr* attributes, fid_fabric** fabric, void* context) {
+    if (const int result = REAL(fi_fabric)(attributes, fabric, context)) return result;
+    fi_ops_fabric& operations = mock::patch((*fabric)->ops, mock::real_fabric);
+    operations.domain = mock::open_domain;
+    operations.trywait = mock::try_wait;
+    return 0;
+}
+
+fi_info* fi_dupinfo(const fi_info* info) { return REAL(fi_dupinfo)(info); }
+void fi_freeinfo(fi_info* info) { REAL(fi_freeinfo)(info); }
+const char* fi_strerror(int error) { return REAL(fi_strerror)(error); }

@@ -61,7 +61,7 @@ ErrorClass from_code(int code) {
     if (code >= first_added_code) return added_code(code - first_added_code);
     const auto* found = std::find(error_codes.begin(), error_codes.end(), code);
     if (found != error_codes.end()) return static_cast<ErrorClass>(found - error_codes.begin());
-    return code > 0 ? static_cast<ErrorClass>(-code) : ErrorClass::unknown;
+    return static_cast<ErrorClass>(code > 0 ? -code : -MPI_ERR_LASTCODE);
 }
 
 void check_callback(int code, const char* callback) {

@@ -1,0 +1,152 @@
+"""Checks one binary interface. A peer is looked for in $TERN_PEERS/{mpich,openmpi}, then where Debian puts it."""
+
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ABI = os.environ["ABI"]
+BUILD = Path(os.environ["BUILD"])
+LIBRARY = Path(os.environ["LIBRARY"])
+CC = os.environ["CC"]
+HEADER = BUILD / "include" / ("" if ABI == "standard" else f"tern/{ABI}") / "mpi.h"
+PROTOTYPES = dict((match[1], match[0]) for match in re.finditer(r"^\w+ (P?MPIX?_\w+)\(.*;$", HEADER.read_text(), re.M))
+
+LAYOUT = ["sizeof(MPI_Status)", "__alignof__(MPI_Status)", "offsetof(MPI_Status, MPI_SOURCE)",
+          "offsetof(MPI_Status, MPI_TAG)", "offsetof(MPI_Status, MPI_ERROR)", "sizeof(MPI_Aint)", "sizeof(MPI_Count)",
+          "sizeof(MPI_Offset)", "sizeof(MPI_Comm)", "sizeof(MPI_Request)", "sizeof(MPI_File)"]
+COMPILE = [CC, "-xc", "-w", "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0"]
+
+
+def run(*command: str | Path, source: str = "") -> str:
+    result = subprocess.run(command, input=source, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def peer_file(in_peers: str, on_debian: str) -> Path:
+    peers = [Path(os.environ["TERN_PEERS"], in_peers)] if "TERN_PEERS" in os.environ else []
+    for path in [*peers, *Path("/usr").glob(on_debian)]:
+        if path.exists():
+            return path
+    raise unittest.SkipTest("the peer is not installed")
+
+
+def peer_header() -> Path:
+    return peer_file(*{"standard": ("mpich/include/mpi_abi.h", "include/*/mpich/mpi_abi.h"),
+                       "mpich": ("mpich/include/mpi.h", "include/*/mpich/mpi.h"),
+                       "openmpi": ("openmpi/include/mpi.h", "lib/*/openmpi/include/mpi.h")}[ABI])
+
+
+def compile_with(header: Path, source: str, *options: str | Path) -> str:
+    return run(*COMPILE, f"-I{header.parent}", "-include", header, "-", *options, source=source)
+
+
+def constants_of(header: Path) -> set[str]:
+    return set(re.findall(r"\bMPIX?_[A-Z0-9_]+\b", compile_with(header, "", "-E", "-dD")))
+
+
+def expansions(header: Path, names: list[str]) -> dict[str, list[str]]:
+    """The symbols that each constant stands for."""
+    lines = compile_with(header, "".join(f"@ {name}\n" for name in names), "-E", "-P").split("@ ")[1:]
+    symbol = r"\b(?:ompi_\w+|OMPI_C_\w+|MPIR_Dup_fn|MPI_UNWEIGHTED|MPI_WEIGHTS_EMPTY|MPI_\w+_IGNORE|MPI_\w+_ALL_HANDLES)\b"
+    return {name: re.findall(symbol, line) for name, line in zip(names, lines, strict=True)}
+
+
+def values_in(header: Path, expressions: list[str]) -> dict[str, str]:
+    lines = "".join(f'printf("%ld\\n", (long)({each}));' for each in expressions)
+    with tempfile.TemporaryDirectory() as folder:
+        compile_with(header, f"#include <stdio.h>\n#include <stddef.h>\nint main(void) {{ {lines} }}",
+                     "-o", f"{folder}/values")
+        return dict(zip(expressions, run(f"{folder}/values").split(), strict=True))
+
+
+def names_in(prototype: str) -> list[str]:
+    return re.findall(r"(\w+)(?:\[\d*\])*[,)]", prototype)
+
+
+def symbols_of(library: Path) -> dict[str, tuple[str, int]]:
+    """The type and size of each."""
+    rows = [line.split() for line in run("nm", "--dynamic", "--defined-only", "--portability", library).splitlines()]
+    return {row[0]: (row[1], int(row[3], 16)) for row in rows if len(row) == 4}
+
+
+class OwnHeader(unittest.TestCase):
+    def test_is_strict_c89_and_cpp98(self) -> None:
+        for language, standard in (("c", "c89"), ("c++", "c++98")):
+            run(CC, f"-x{language}", f"-std={standard}", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only",
+                f"-I{HEADER.parent}", "-", source="#include <mpi.h>\nMPI_Comm world = MPI_COMM_WORLD;\n")
+
+
+class PeerHeader(unittest.TestCase):
+    def setUp(self) -> None:
+        self.peer = peer_header()
+
+    def test_constants_and_layouts_agree(self) -> None:
+        shared = sorted(constants_of(HEADER) & constants_of(self.peer) - {
+            "MPI_VERSION", "MPI_SUBVERSION", "MPI_SOURCE", "MPI_TAG", "MPI_ERROR"})
+        self.assertGreater(len(shared), 250)
+        ours, theirs = (expansions(header, shared) for header in (HEADER, self.peer))
+        symbolic = [name for name in shared if ours[name] or theirs[name]]
+        self.assertEqual({name: ours[name] for name in symbolic}, {name: theirs[name] for name in symbolic})
+        numeric = [name for name in shared if name not in symbolic] + LAYOUT
+        self.assertEqual(values_in(HEADER, numeric), values_in(self.peer, numeric))
+
+    def test_prototypes_agree(self) -> None:
+        declared = compile_with(self.peer, "", "-E")
+        # The peers disagree among themselves on the type of these counts.
+        shared = [name for name in PROTOTYPES if re.search(rf"\b{name}\s*\(", declared)
+                  and not re.search("Psend_init|Precv_init|f08", name)]
+        self.assertGreater(len(shared), 100)
+        compile_with(self.peer, "".join(f"#undef {name}\n{PROTOTYPES[name]}\n" for name in shared), "-fsyntax-only")
+
+    def test_parameters_have_the_names_that_fortran_uses_as_keywords(self) -> None:
+        if ABI == "standard":
+            theirs = dict(re.findall(r"\b(MPI_\w+)(\(.*\));", self.peer.read_text().replace("indx", "index")))
+            shared = [name for name in PROTOTYPES if name in theirs and not re.match("MPI_T_|MPI_Precv", name)]
+            self.assertEqual([name for name in shared if names_in(PROTOTYPES[name]) != names_in(theirs[name])], [])
+
+    def test_predefined_objects_have_the_peers_sizes(self) -> None:
+        if ABI == "openmpi":
+            theirs = symbols_of(peer_file("openmpi/lib/libmpi.so.40", "lib/*/libmpi.so.40"))
+            ours = {name: size for name, (_, size) in symbols_of(LIBRARY).items()
+                    if name.startswith("ompi_") and name in theirs}
+            self.assertGreater(len(ours), 90)
+            self.assertEqual(ours, {name: theirs[name][1] for name in ours})
+
+
+class Exports(unittest.TestCase):
+    def test_are_the_api_and_nothing_else(self) -> None:
+        symbols = symbols_of(LIBRARY)
+        named = set(re.findall(r"\w+", HEADER.read_text()))
+        for_fortran = r"tern_fortran_\w+|mpi_f\w+_ignore_|mpipriv[12]_|MPIR_F08_MPI_STATUS\w+"
+        self.assertEqual([name for name in symbols if name not in named and not re.fullmatch(for_fortran, name)], [])
+        self.assertEqual({name: symbols.get(name, "-")[0] for name in PROTOTYPES},
+                         {name: "T" if name.startswith("P") else "W" for name in PROTOTYPES})
+
+
+class FatalErrors(unittest.TestCase):
+    def job(self, error: str, **environment: str) -> subprocess.CompletedProcess[str]:
+        program = BUILD / f"tests/fatal_{ABI}"
+        return subprocess.run([BUILD / "bin/mpiexec", "--timeout", "30", "-n", "2", program, error],
+                              capture_output=True, text=True, env={**os.environ, **environment}, timeout=60)
+
+    def test_name_the_rank_the_call_and_the_values(self) -> None:
+        for error in ("fatal", "abort"):
+            job = self.job(error)
+            self.assertIn("tern: rank 1: MPI_Recv: source is 9, but the communicator has 2 ranks\n", job.stderr)
+            self.assertEqual(job.returncode, 6)  # MPI_ERR_RANK
+
+    def test_outside_the_world_model(self) -> None:
+        self.assertRegex(self.job("early").stderr, "MPI_Comm_rank: .*MPI_Init")
+        self.assertRegex(self.job("late").stderr, "MPI_Barrier: .*MPI_Finalize")
+
+    def test_the_initial_handler_can_be_chosen(self) -> None:
+        self.assertEqual(self.job("early", TERN_INITIAL_ERRHANDLER="mpi_errors_return").returncode, 0)
+        self.assertIn('TERN_INITIAL_ERRHANDLER is "x", but', self.job("early", TERN_INITIAL_ERRHANDLER="x").stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -3,6 +3,7 @@ project(Tern VERSION 0.1.0 LANGUAGES C CXX)
 
 set(TERN_ABIS standard mpich openmpi CACHE STRING "The binary interfaces to build")
 set(TERN_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined or thread")
+option(TERN_FORTRAN "Build the Fortran bindings, which needs gfortran" ON)
 option(TERN_TESTS "Build the tests" OFF)
 option(TERN_WERROR "Treat warnings as errors" OFF)
 

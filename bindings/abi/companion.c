@@ -1,1 +1,1 @@
-/* Programs built with a peer's C++ wrapper load its library of C++ bindings, but import nothing from it. */
+/* A library that prebuilt programs load, but whose symbols, if they import any, lie elsewhere. */

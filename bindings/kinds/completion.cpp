@@ -101,6 +101,7 @@ void conclude_any_kind(const Requests& requests, Count index, const Statuses& st
         return statuses.set_error(place, ErrorClass::success);
     }
     run_hook(*request, &Operation::report);
+    if (request->follower) request->follower->report(*request);
     statuses.set(place, request->status);
     if (retire == Retire::no) {
         if (request->error) request->raise(*request->error);

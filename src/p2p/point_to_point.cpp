@@ -114,6 +114,7 @@ void start(Request& request) {
     request.phase = Phase::running;
     request.status = {};
     try {
+        if (request.follower) request.follower->start(request);
         request.operation->start(request);
     } catch (const Error& error) {
         request.phase = Phase::inactive;

@@ -48,6 +48,7 @@ void Request::drop_extras() {
     has_extras = persistent = false;
     sink = nullptr;
     operation.reset();
+    follower.reset();
     error.reset();
 }
 

@@ -131,6 +131,10 @@ struct Request : Link<>, Link<InBatch> {
         operation = std::move(owned);
         has_extras = true;
     }
+    void set_follower(std::unique_ptr<Operation> owned) {
+        follower = std::move(owned);
+        has_extras = true;
+    }
     void set_sink(Sink* consumer) {
         sink = consumer;
         has_extras = true;
@@ -169,6 +173,7 @@ struct Request : Link<>, Link<InBatch> {
 
     Sink* sink = nullptr;
     std::unique_ptr<Operation> operation;
+    std::unique_ptr<Operation> follower;  // hears only of starts and reports: Fortran's copy of an array section
     std::unique_ptr<Error> error;
 
 private:

@@ -1,0 +1,51 @@
+# Fortran programs, built by mpifort as a user's are. The peers' ABIs have only mpif.h here.
+if(NOT TERN_FORTRAN)
+    return()
+endif()
+
+set(mpifort ${CMAKE_BINARY_DIR}/bin/mpifort)
+set(flags -w $<$<BOOL:${TERN_SANITIZE}>:-fsanitize=${TERN_SANITIZE}>)
+add_custom_target(fortran_tests ALL)
+
+# Arguments with a dot in them are sources, unless they start with a slash.
+function(add_fortran_output output abi)
+    set(sources ${ARGN})
+    list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[a-z_]+\\.")
+    set(inputs ${sources})
+    list(FILTER inputs INCLUDE REGEX "^/")
+    set(command ${mpifort} ${sources})
+    if(NOT abi STREQUAL standard)
+        set(command ${TERN_GFORTRAN} -fallow-argument-mismatch -I${CMAKE_BINARY_DIR}/include/tern/${abi} ${sources}
+            $<TARGET_FILE:tern_fortran_${abi}> -Wl,-rpath,$<TARGET_FILE_DIR:tern_${abi}>)
+    endif()
+    set(folder ${CMAKE_CURRENT_BINARY_DIR}/${output}.modules)
+    file(MAKE_DIRECTORY ${folder})
+    add_custom_command(OUTPUT ${output} COMMAND ${command} ${flags} -J ${folder} -o ${output}
+                       DEPENDS ${inputs} tern_fortran_${abi} COMMAND_EXPAND_LISTS)
+    add_custom_target(fortran_${output} DEPENDS ${output})
+    add_dependencies(fortran_tests fortran_${output})
+endfunction()
+
+function(add_fortran_test name abi)
+    add_fortran_output(${name} ${abi} expect.f90 ${ARGN})
+    add_job_test(fortran.${name} 3 ${CMAKE_CURRENT_BINARY_DIR}/${name})
+endfunction()
+
+foreach(abi ${TERN_ABIS})
+    add_fortran_output(library_${abi}.so ${abi} library.f90 -shared -fPIC)
+    add_fortran_test(header_${abi} ${abi} classic.F90 -DHEADER ${CMAKE_CURRENT_BINARY_DIR}/library_${abi}.so)
+    add_dependencies(fortran_header_${abi} fortran_library_${abi}.so)
+endforeach()
+
+if(standard IN_LIST TERN_ABIS)
+    add_fortran_test(module standard classic.F90 library.f90)
+    add_library(fortran_modern_c OBJECT modern.c)
+    target_link_libraries(fortran_modern_c tern_standard)
+    add_fortran_test(modern standard modern.f90 $<TARGET_OBJECTS:fortran_modern_c>)
+    add_dependencies(fortran_modern fortran_modern_c)
+    add_fortran_test(sections standard sections.f90)
+    add_fortran_test(old standard old.F)
+    add_fortran_test(plain standard old.F -DPLAIN --mpif-h=plain)
+    add_fortran_test(block_data standard old.F -DPLAIN -DWITH_BLOCK_DATA --mpif-h=block-data)
+    add_test(NAME fortran.mpifort COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_mpifort.sh ${mpifort})
+endif()

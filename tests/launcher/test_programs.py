@@ -5,7 +5,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from support import ACTOR_SOURCE, PREFIX, SANITIZED, Case, Word, introductions, mpiexec, run
+from support import ACTOR, ACTOR_SOURCE, PREFIX, SANITIZED, Case, Word, introductions, mpiexec, run
 
 MPICC = PREFIX / "bin/mpicc"
 INCLUDE, LIB = PREFIX / "include", PREFIX / "lib"
@@ -111,4 +111,6 @@ class Prebuilt(Case):
 
     @unittest.skipUnless(shutil.which("valgrind"), "valgrind is not installed")
     def test_valgrind(self) -> None:
-        self.prints(mpiexec("-n", 2, "valgrind", "-q", self.build("libmpi_abi.so.1")), introductions([0, 1]))
+        script = 'valgrind -q --leak-check=full "$0"'
+        self.prints(mpiexec("valgrind", "-q", "--leak-check=full", ACTOR, ":", "sh", "-c", script,
+                            self.build("libmpi_abi.so.1")), introductions([0, 1]))

@@ -45,29 +45,20 @@ bool is_built_for_tern(const std::string& file, const Environment& environment) 
     return needs_mpi;
 }
 
-// Valgrind reports errors in any process with an audit library. The search path does instead, and since a program's
-// RPATH would beat that, the libraries that the command's files name are preloaded.
-void redirect_without_audit(const Command& command, Environment& environment) {
-    const std::string directory = redirect_directory();
-    for (const char* family : {"mpich", "openmpi"}) environment.prepend("LD_LIBRARY_PATH", directory + family);
-    for (const std::string& word : command.arguments) {
-        const std::string file = word.starts_with('/') ? word : command.directory + '/' + word;
-        if (is_built_for_tern(file, environment)) continue;
-        for (const std::string& name : dependencies_of(file).libraries) {
-            if (const redirect::Library* library = replaced_library(name))
-                environment.prepend("LD_PRELOAD", directory + library->replacement);
-        }
-    }
+bool needs_redirection(const Command& command, const Environment& environment) {
+    if (!command.file.ends_with("/valgrind")) return !is_built_for_tern(command.file, environment);
+    return std::none_of(command.arguments.begin(), command.arguments.end(), [&](const std::string& word) {
+        return is_built_for_tern(word.starts_with('/') ? word : command.directory + '/' + word, environment);
+    });
 }
 
 }  // namespace
 
 void redirect_to_tern(const Command& command, Environment& environment) {
-    if (is_built_for_tern(command.file, environment)) return;
-    const auto is_valgrind = [](const std::string& word) { return ('/' + word).ends_with("/valgrind"); };
-    if (std::any_of(command.arguments.begin(), command.arguments.end(), is_valgrind))
-        return redirect_without_audit(command, environment);
-
+    if (!needs_redirection(command, environment)) return;
+    // Under an audit library, the clean-up that valgrind asks of glibc frees memory that malloc never gave out.
+    if (environment.get("VALGRIND_OPTS").find("--run-libc-freeres") == std::string::npos)
+        environment.set("VALGRIND_OPTS", "--run-libc-freeres=no " + environment.get("VALGRIND_OPTS"));
     environment.prepend("LD_AUDIT", redirect_directory() + redirect::audit_library);
     if (environment.get("GLIBC_TUNABLES").find(redirect::static_tls_tunable) == std::string::npos)
         environment.prepend("GLIBC_TUNABLES",

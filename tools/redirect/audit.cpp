@@ -11,12 +11,13 @@ namespace {
 
 char** program_arguments;
 char** program_environment;
-bool program_runs;
+bool too_late_to_restart;
 unsigned long static_tls_needed;
+Text own_directory;
 Text answer;
 Text scratch;
 
-// The value in the environment's own memory, or null.
+// The entry in the environment, or null.
 char** find_variable(const char* name_and_equals) {
     for (char** entry = program_environment; *entry; ++entry) {
         if (after(name_and_equals, *entry)) return entry;
@@ -29,8 +30,6 @@ const char* next_in_list(const char* list) {
     }
     return list;
 }
-
-Text own_directory;
 
 // glibc passes these to a library's constructors.
 [[gnu::constructor]] void remember_start(int /*count*/, char** arguments, char** environment) {
@@ -135,8 +134,10 @@ char* la_objsearch(const char* name, uintptr_t* /*cookie*/, unsigned /*flag*/) {
 }
 
 unsigned la_objopen(link_map* object, Lmid_t name_space, uintptr_t* /*cookie*/) {
+    // Valgrind would not follow a restart, so the program would run unchecked.
+    if (after("vgpreload", base_name(object->l_name))) too_late_to_restart = true;
     const bool is_library = object->l_name[0] != '\0' && object->l_addr != 0;
-    if (program_runs || name_space != LM_ID_BASE || !is_library) return 0;
+    if (too_late_to_restart || name_space != LM_ID_BASE || !is_library) return 0;
     static_tls_needed += static_tls_of(*object);
     if (static_tls_needed > spare_static_tls) restart_if_short_of_static_tls();
     return 0;
@@ -144,7 +145,7 @@ unsigned la_objopen(link_map* object, Lmid_t name_space, uintptr_t* /*cookie*/) 
 
 // The first consistent state comes before any constructor runs.
 void la_activity(uintptr_t* /*cookie*/, unsigned flag) {
-    if (flag == LA_ACT_CONSISTENT) program_runs = true;
+    if (flag == LA_ACT_CONSISTENT) too_late_to_restart = true;
 }
 }
 #pragma GCC visibility pop

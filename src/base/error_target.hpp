@@ -23,6 +23,8 @@ public:
     // The same for MPI_Comm_call_errhandler and its kin, which succeed if the handler returns.
     [[noreturn, gnu::cold]] void call_error_handler(ErrorClass code);
 
+    void set_name(std::string_view text) { name = text.substr(0, text.find_last_not_of(' ') + 1); }
+
     std::string name;
 
 private:

@@ -45,8 +45,6 @@ Communicator& Communicator::as_inter() {
     return *this;
 }
 
-void Communicator::set_name(std::string_view text) { name = text.substr(0, text.find_last_not_of(' ') + 1); }
-
 const Topology& Communicator::topology_of_kind(TopologyKind kind) const {
     if (topology_kind() != kind)
         fail(ErrorClass::topology, "this call needs {}, but the communicator has {}", describe_topology(kind),

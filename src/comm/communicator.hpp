@@ -30,8 +30,6 @@ public:
     Communicator& as_intra();
     Communicator& as_inter();
 
-    void set_name(std::string_view text);
-
     TopologyKind topology_kind() const { return topology ? topology->kind() : TopologyKind::none; }
     // These throw if there is no topology, or one of another kind.
     const Topology& topology_of_kind(TopologyKind kind) const;

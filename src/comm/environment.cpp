@@ -3,8 +3,6 @@
 #include <pthread.h>
 #include <sys/utsname.h>
 
-#include <bit>
-#include <cstdlib>
 #include <ctime>
 
 #include "base/system.hpp"
@@ -25,15 +23,6 @@ void predefine_communicator(Session& session, Slot slot, const char* name, Conte
     const Ref<Communicator> communicator = make<Communicator>(session, id, std::move(group));
     communicator->name = name;
     communicator->predefine(slot);
-}
-
-std::size_t wanted_alignment(const Info* info) {
-    const auto text = info ? info->get("mpi_minimum_memory_alignment") : std::nullopt;
-    if (!text) return cache_line;
-    const std::size_t alignment = launch::to_number<std::size_t>(*text).value_or(0);
-    if (!std::has_single_bit(alignment))
-        fail(ErrorClass::info_value, "mpi_minimum_memory_alignment is \"{}\", which is no power of two", *text);
-    return std::max(alignment, cache_line);
 }
 
 }  // namespace
@@ -119,16 +108,5 @@ double wall_tick() {
     clock_getres(CLOCK_MONOTONIC, &resolution);
     return 1e-9 * static_cast<double>(resolution.tv_nsec);
 }
-
-void* allocate_memory(Aint bytes, const Info* info) {
-    if (bytes < 0) fail(ErrorClass::arg, "the size {} is negative", bytes);
-    const ErrnoKeeper keeper;
-    void* address = nullptr;
-    if (posix_memalign(&address, wanted_alignment(info), bytes) != 0)
-        fail(ErrorClass::no_mem, "the system has no memory for {} bytes", bytes);
-    return address;
-}
-
-void free_memory(void* address) { std::free(address); }
 
 }  // namespace tern

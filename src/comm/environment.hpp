@@ -27,8 +27,4 @@ std::string processor_name();
 double wall_time();
 double wall_tick();
 
-// MPI_Alloc_mem and MPI_Free_mem. `info` may be null.
-void* allocate_memory(Aint bytes, const Info* info);
-void free_memory(void* address);
-
 }  // namespace tern

@@ -1,0 +1,187 @@
+#include "rma/access.hpp"
+
+#include <algorithm>
+
+#include "rma/coverage.hpp"
+
+namespace tern {
+namespace {
+
+// Staged data stays in the first-level cache, and others wait a microsecond at most for the target's latch.
+constexpr Count accumulate_piece = 8_KiB;
+
+Count bytes_at(const Location& at) {
+    if (!at.type->usable_for(at.count)) reject_buffer(at.count, *at.type);
+    return at.count * at.type->size();
+}
+
+void require_fit(Count bytes, const char* from, Count room, const char* to) {
+    if (bytes > room) fail(ErrorClass::truncate, "the {} has {} bytes, but the {} holds {}", from, bytes, to, room);
+}
+
+bool is_covered_by_holds(const Target& target, const Extent& extent, LockType least) {
+    return is_covered(extent, [&](Aint byte) {
+        for (auto hold = target.holds.rbegin(); hold != target.holds.rend(); ++hold)
+            if (hold->granted && hold->claim.type >= least && hold->claim.begin <= byte && byte < hold->claim.end)
+                return hold->claim.end;
+        return byte;
+    });
+}
+
+void open_epoch(Window& window, int rank) {
+    Target& target = window.targets[rank];
+    if (window.epoch() == Epoch::after_fence) {
+        window.set_epoch(Epoch::fence);
+    } else if (target.post) {
+        const WindowWait waiting(window, rank);
+        wait_for(*target.post);
+        target.open = true;
+    } else if (target.holds.empty()) {
+        fail(ErrorClass::rma_sync, "no epoch is open for rank {}; it needs a fence, MPI_Win_start or a lock", rank);
+    }
+}
+
+// Throws unless the access is allowed now. Empty if there is nothing to do.
+std::optional<Extent> admit(Window& window, const Location& at) {
+    if (at.rank == proc_null) return {};
+    const Target& target = window.targets[at.rank];
+    if (!target.open && !window.all_open()) open_epoch(window, at.rank);
+    if (at.count * at.type->size() == 0) return {};
+
+    Extent extent{0, at.count, at.type};
+    if (__builtin_mul_overflow(at.displacement, target.unit, &extent.offset)) {
+        fail(ErrorClass::rma_range, "the displacement {} lies far outside the {} bytes of rank {}'s window",
+             at.displacement, target.size, at.rank);
+    }
+    window.check_bounds(at.rank, extent);
+    if (!target.open && !window.all_open() && !is_covered_by_holds(target, extent, LockType::shared)) {
+        fail(ErrorClass::rma_sync, "the {} bytes at displacement {} of rank {} are not all in ranges that are locked",
+             at.count * at.type->size(), at.displacement, at.rank);
+    }
+    return extent;
+}
+
+Buffer memory_of(const Window& window, int rank, const Extent& extent) {
+    return Buffer::of(displace(window.targets[rank].base, extent.offset), extent.count, *extent.type);
+}
+
+// Programs mix such types as MPI_LONG and MPI_INT64_T.
+void require_same_elements(const Buffer& buffer, const char* role, const Datatype& target_type) {
+    const Predefined own = buffer.type->element();
+    const Predefined target = target_type.element();
+    if (own == target || buffer.bytes() == 0 || target_type.size() == 0) return;
+    const PredefinedFacts& facts = facts_of(own);
+    if (facts.size > 0 && facts.size == facts_of(target).size && facts.number == facts_of(target).number) return;
+    fail(ErrorClass::type, "the {} is {}, but the target is {}", role, buffer.type->description(),
+         target_type.description());
+}
+
+void accumulate_directly(Elements piece, const Op& op, const Buffer* operand, const Buffer* result) {
+    alignas(cache_line) std::byte operand_stage[accumulate_piece];
+    alignas(cache_line) std::byte result_stage[accumulate_piece];
+    const Count bytes = piece.bytes;
+    const Count element_size = predefined(piece.memory.type->element()).size();
+    const Count most = bytes <= accumulate_piece ? bytes : accumulate_piece / element_size * element_size;
+    for (; piece.position < bytes; piece.position += most) {
+        piece.bytes = std::min(most, bytes - piece.position);
+        const std::byte* packed = operand ? operand_stage : nullptr;
+        // A result may be fetched over its own operand.
+        if (operand && operand->contiguous() && !(result && result->address == operand->address)) {
+            packed = operand->data() + piece.position;
+        } else if (operand) {
+            operand->pack(piece.position, std::span(operand_stage, piece.bytes));
+        }
+        if (!result || result->contiguous()) {
+            update_atomically(piece, op, packed, result ? result->data() + piece.position : nullptr);
+        } else {
+            update_atomically(piece, op, packed, result_stage);
+            result->unpack(piece.position, std::span(result_stage, piece.bytes));
+        }
+    }
+}
+
+void accumulate_admitted(Window& window, int rank, const Extent& extent, Count bytes, const Op& op,
+                         const Buffer* operand, const Buffer* result) {
+    const Target& target = window.targets[rank];
+    const bool alone = !target.holds.empty() && is_covered_by_holds(target, extent, LockType::exclusive);
+    if (window.reaches(rank)) {
+        Latch& latch = window.locks_of(rank).control().accumulating;
+        return accumulate_directly({memory_of(window, rank, extent), 0, bytes, latch, alone}, op, operand, result);
+    }
+    // Another thread may free the types while the courier waits.
+    const Ref<Datatype> kept[] = {extent.type, operand ? operand->type : nullptr, result ? result->type : nullptr};
+    window.courier_to(rank).accumulate(operand, result, extent, bytes, op, alone);
+}
+
+}  // namespace
+
+void put_slowly(Window& window, const Buffer& origin, const Location& to) {
+    const Count room = bytes_at(to);
+    if (to.rank != proc_null) require_fit(origin.bytes(), "origin", room, "target");
+    const Ref<Datatype> kept[] = {origin.type, to.type};
+    const std::optional<Extent> extent = admit(window, to);
+    if (!extent || origin.bytes() == 0) return;
+    if (!window.reaches(to.rank)) return window.courier_to(to.rank).put(origin, *extent);
+    copy(origin, memory_of(window, to.rank, *extent));
+}
+
+void get_slowly(Window& window, const Buffer& origin, const Location& from) {
+    const Count bytes = bytes_at(from);
+    if (from.rank != proc_null) require_fit(bytes, "target", origin.bytes(), "origin");
+    const Ref<Datatype> kept[] = {origin.type, from.type};
+    const std::optional<Extent> extent = admit(window, from);
+    if (!extent) return;
+    if (!window.reaches(from.rank)) return window.courier_to(from.rank).get(origin, *extent);
+    copy(memory_of(window, from.rank, *extent), origin);
+}
+
+void accumulate(Window& window, const Buffer& operand, const Buffer* result, const Location& at, const Op& op) {
+    const Count room = bytes_at(at);
+    const bool only_reads = op.which() == PredefinedOp::no_op;
+    if (only_reads && !result) fail(ErrorClass::op, "MPI_NO_OP is only for calls that fetch");
+    op.check_accumulate(*at.type);
+    if (at.rank == proc_null) return;
+    if (!only_reads) {
+        require_same_elements(operand, "origin", *at.type);
+        require_fit(operand.bytes(), "origin", room, "target");
+    }
+    if (result) {
+        require_same_elements(*result, "result", *at.type);
+        require_fit(room, "target", result->bytes(), "result");
+    }
+    const std::optional<Extent> extent = admit(window, at);
+    if (!extent) return;
+    // All of the target is fetched, though a shorter operand changes only its start.
+    const Count changed = only_reads ? 0 : operand.bytes();
+    if (result && changed < room)
+        accumulate_admitted(window, at.rank, *extent, room, predefined(PredefinedOp::no_op), nullptr, result);
+    if (changed > 0) accumulate_admitted(window, at.rank, *extent, changed, op, &operand, result);
+}
+
+void fetch_and_op_slowly(Window& window, const std::byte* operand, std::byte* result, const Location& at,
+                         const Op& op) {
+    const Count operands = op.which() == PredefinedOp::no_op || at.rank == proc_null ? 0 : 1;
+    const Buffer fetched = Buffer::checked(result, at.rank == proc_null ? 0 : 1, *at.type);
+    accumulate(window, Buffer::checked(operand, operands, *at.type), &fetched, at, op);
+}
+
+void compare_and_swap(Window& window, const std::byte* desired, const std::byte* expected, std::byte* result,
+                      const Location& at) {
+    check_comparable(*at.type);
+    const Count bytes = bytes_at(at);
+    if (at.rank != proc_null && (!desired || !expected || !result)) reject_buffer(1, *at.type);
+    const std::optional<Extent> extent = admit(window, at);
+    if (!extent) return;
+    if (!window.reaches(at.rank))
+        return window.courier_to(at.rank).compare_and_swap(desired, expected, result, *extent);
+    Latch& latch = window.locks_of(at.rank).control().accumulating;
+    swap_if_equal({memory_of(window, at.rank, *extent), 0, bytes, latch}, desired, expected, result);
+}
+
+Request& completion_of_accesses(Window& window, int rank) {
+    window.keep_progress();
+    Courier* courier = rank == proc_null ? nullptr : window.targets[rank].courier.get();
+    return courier ? courier->marker() : Request::sent();
+}
+
+}  // namespace tern

@@ -1,0 +1,123 @@
+// Active-target synchronisation.
+#include "coll/collective.hpp"
+#include "rma/epochs.hpp"
+
+namespace tern {
+namespace {
+
+std::vector<int> ranks_in_window(const Window& window, const Group& group) {
+    std::vector<int> ranks(group.size());
+    for (int member = 0; member < group.size(); ++member) {
+        ranks[member] = window.group().rank_of(group[member]);
+        if (ranks[member] == undefined) fail(ErrorClass::group, "rank {} of the group is not in the window", member);
+    }
+    return ranks;
+}
+
+bool end_exposure_if_complete(Window& window) {
+    for (auto& waiting = window.completes; !waiting.empty(); waiting.pop_back()) {
+        if (waiting.back()->active()) return false;
+        waiting.back()->destroy();
+    }
+    window.exposed = false;
+    return true;
+}
+
+void require_exposure(const Window& window) {
+    if (!window.exposed) fail(ErrorClass::rma_sync, "the window is not exposed; call MPI_Win_post first");
+}
+
+}  // namespace
+
+void require_no_access_epoch(const Window& window) {
+    const auto refuse = [](const char* opener, const char* closer) {
+        fail(ErrorClass::rma_sync, "an epoch of {} is open; end it with {} first", opener, closer);
+    };
+    switch (window.epoch()) {
+        case Epoch::none:
+        case Epoch::after_fence: return;
+        case Epoch::fence: return refuse("MPI_Win_fence", "another fence");
+        case Epoch::start: return refuse("MPI_Win_start", "MPI_Win_complete");
+        case Epoch::lock_all: return refuse("MPI_Win_lock_all", "MPI_Win_unlock_all");
+        case Epoch::locks: return refuse("a lock", "its unlock");
+    }
+}
+
+// Other threads may add couriers while this waits.
+Fault complete_orders(Window& window, Completion completion) {
+    if (completion == Completion::at_target)
+        for (const int rank : window.ranks_with_courier) window.courier_to(rank).start_flush();
+    Fault fault;
+    for (std::size_t index = 0; index < window.ranks_with_courier.size(); ++index) {
+        Courier& courier = window.courier_to(window.ranks_with_courier[index]);
+        courier.wait();
+        courier.take_fault(fault);
+    }
+    return fault;
+}
+
+void throw_if_any(const Fault& fault) {
+    if (fault.error_class != ErrorClass::success)
+        throw Error(fault.error_class, {fault.message, strnlen(fault.message, sizeof fault.message)});
+}
+
+void fence(Window& window, Assertions assertions) {
+    if (window.epoch() != Epoch::fence) require_no_access_epoch(window);
+    if (window.exposed) fail(ErrorClass::rma_sync, "the window is exposed by MPI_Win_post; call MPI_Win_wait first");
+    const Fault fault = complete_orders(window, Completion::at_target);
+    coll::barrier(window).run();
+    window.set_epoch(asserts(assertions, Assertions::no_succeed) ? Epoch::none : Epoch::after_fence);
+    throw_if_any(fault);
+}
+
+void post(Window& window, const Group& origins, Assertions assertions) {
+    if (window.exposed) fail(ErrorClass::rma_sync, "the window is exposed already; call MPI_Win_wait first");
+    if (window.epoch() == Epoch::fence) require_no_access_epoch(window);
+    for (const int rank : ranks_in_window(window, origins)) {
+        window.completes.push_back(&post_receive(no_data(), rank, complete_label, window));
+        if (!asserts(assertions, Assertions::no_check)) send_and_forget(no_data(), rank, post_label, window);
+    }
+    window.exposed = true;
+}
+
+// It does not wait: the first access to each target waits for that target's post.
+void start(Window& window, const Group& targets, Assertions assertions) {
+    require_no_access_epoch(window);
+    window.started = ranks_in_window(window, targets);
+    for (const int rank : window.started) {
+        Target& target = window.targets[rank];
+        target.open = asserts(assertions, Assertions::no_check);
+        if (!target.open) target.post = &post_receive(no_data(), rank, post_label, window);
+    }
+    window.set_epoch(Epoch::start);
+}
+
+void complete(Window& window) {
+    if (window.epoch() != Epoch::start) fail(ErrorClass::rma_sync, "no epoch of MPI_Win_start is open");
+    const Fault fault = complete_orders(window, Completion::at_target);
+    for (const int rank : window.started) send_and_forget(no_data(), rank, complete_label, window);
+    for (const int rank : window.started) {
+        Target& target = window.targets[rank];
+        target.open = false;
+        const WindowWait waiting(window, rank);
+        if (target.post) finish(*std::exchange(target.post, nullptr));
+    }
+    window.set_epoch(Epoch::none);
+    throw_if_any(fault);
+}
+
+void wait_for_origins(Window& window) {
+    require_exposure(window);
+    while (!end_exposure_if_complete(window)) {
+        const Request& last = *window.completes.back();
+        const WindowWait waiting(window, last.envelope.source);
+        wait_for(last);
+    }
+}
+
+bool test_origins(Window& window) {
+    require_exposure(window);
+    return poll_until([&] { return end_exposure_if_complete(window); });
+}
+
+}  // namespace tern

@@ -1,0 +1,65 @@
+// Synchronisation: the calls that open and close epochs, and those that complete accesses.
+// active.cpp has fences and post/start/complete/wait; passive.cpp has locks and flushes.
+#pragma once
+
+#include "rma/window.hpp"
+
+namespace tern {
+
+void fence(Window& window, Assertions assertions);
+void post(Window& window, const Group& origins, Assertions assertions);
+void start(Window& window, const Group& targets, Assertions assertions);
+void complete(Window& window);
+// MPI_Win_wait and MPI_Win_test.
+void wait_for_origins(Window& window);
+bool test_origins(Window& window);
+
+enum class Patience : bool { tries, waits };
+
+// These tell whether the lock was taken. A range is in the target's displacement units.
+bool lock(Window& window, LockType type, int rank, Assertions assertions, Patience patience = Patience::waits);
+bool lock_range(Window& window, LockType type, int rank, Aint first, Aint count, Patience patience);
+void unlock(Window& window, int rank);
+void unlock_range(Window& window, int rank, Aint first, Aint count);
+void lock_all(Window& window, Assertions assertions);
+void unlock_all(Window& window);
+
+// Where accesses are to be complete.
+enum class Completion : bool { at_origin, at_target };
+
+void flush_all(Window& window, Completion completion);
+void flush_slowly(Window& window, int rank, Completion completion);
+
+// Orders this process's direct accesses before whatever it does next.
+[[gnu::always_inline]] inline void order_memory() {
+#ifdef __SANITIZE_THREAD__  // which knows no fences
+    static std::atomic<int> word;
+    ++word;
+#else
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+#endif
+}
+
+inline void sync(Window& window) {
+    window.keep_progress();
+    order_memory();
+}
+
+[[gnu::always_inline]] inline void flush(Window& window, int rank, Completion completion) {
+    if (rank == proc_null || window.targets[rank].courier ||
+        (window.epoch() != Epoch::lock_all && window.targets[rank].holds.empty())) [[unlikely]]
+        return flush_slowly(window, rank, completion);
+    if (completion == Completion::at_target) order_memory();
+    window.keep_progress();
+}
+
+// For the layer's own use.
+
+void require_no_access_epoch(const Window& window);
+
+// Waits for the couriers to all targets. The error that one brings back is for the caller to throw, once the epoch is
+// in order.
+Fault complete_orders(Window& window, Completion completion);
+void throw_if_any(const Fault& fault);
+
+}  // namespace tern

@@ -1,0 +1,124 @@
+// The locks on one rank's part of a window, in memory that the ranks of its machine share. Each works on the table
+// itself, and the owner does so for ranks on other machines. Nothing here waits or sends.
+//
+// Holders and waiters stand in one queue, in the order of their arrival; a whole-window lock is the widest range. A
+// request is granted when it conflicts with no holder and with no earlier waiter.
+//
+// So that ranks do not fight over the queue's cache line, the window is also cut into zones. A range within one zone
+// is noted there alone, as long as no entry of the queue touches that zone. Such an entry first moves the zone's
+// holders into the queue.
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "rma/latch.hpp"
+#include "rma/memory.hpp"
+
+namespace tern {
+
+enum class LockType : std::uint8_t { shared, exclusive };
+
+// A lock on the bytes from `begin` to just before `end`.
+struct Claim {
+    static constexpr Aint everything = std::numeric_limits<Aint>::max();
+    static constexpr Claim whole(LockType type) { return {0, everything, type}; }
+
+    friend bool operator==(const Claim&, const Claim&) = default;
+    bool is_whole() const { return begin == 0 && end == everything; }
+    bool conflicts_with(const Claim& other) const {
+        return std::max(begin, other.begin) < std::min(end, other.end) &&
+               (type == LockType::exclusive || other.type == LockType::exclusive);
+    }
+
+    Aint begin;
+    Aint end;
+    LockType type;
+};
+
+// Who asks for a lock, and the tag under which it expects the answer.
+struct Applicant {
+    int rank;
+    int ticket;
+    bool waits;      // or else it only tries
+    bool overtakes;  // it holds a range here, for which the waiters may be waiting
+};
+
+enum class Answer : std::uint8_t { granted, queued, busy, no_room };
+
+struct LockEntry {
+    Claim claim() const { return {begin, end, type}; }
+
+    Aint begin;
+    Aint end;
+    LockType type;
+    bool overtakes;
+    int holders;  // equal shared claims are counted together; zero for a waiter
+    int rank;
+    int ticket;
+};
+
+// The shared words of one rank's part of a window. They start as zeros.
+struct Control {
+    Latch accumulating;  // see atomics.hpp
+    Latch queueing;      // guards the rest
+    int length;
+    int capacity;            // once the queue has moved
+    transport::Place moved;  // where the queue is, if it has outgrown `first_entries`
+    transport::Place zones;  // made for the first range
+    LockEntry first_entries[3];
+};
+static_assert(sizeof(Control) == transport::SharedHeap::quantum);
+
+// One process's way to a table. Whoever finds a table too small enlarges it with memory of its own, and keeps that
+// until the window is freed.
+class LockTable {
+public:
+    static constexpr int most_entries = 1 << 18;
+
+    LockTable() = default;
+    LockTable(Control& control, Count window_size);
+
+    // False for a table on another machine.
+    explicit operator bool() const { return control_ != nullptr; }
+    Control& control() const { return *control_; }
+
+    Answer acquire(const Claim& claim, const Applicant& applicant);
+
+    // Gives the waiters that have got their locks, and must be told.
+    std::vector<Applicant> release(const Claim& claim);
+
+    // The same for a whole-window lock that has nothing to do with any other. They tell whether that was so.
+    bool acquire_alone(LockType type) const {
+        const Latched latched(control_->queueing);
+        if (control_->length != 0 || (control_->moved | control_->zones) != 0) return false;
+        control_->first_entries[0] = {0, Claim::everything, type, false, 1};
+        control_->length = 1;
+        return true;
+    }
+    bool release_alone() const {
+        const Latched latched(control_->queueing);
+        if (control_->length != 1 || (control_->moved | control_->zones) != 0) return false;
+        control_->length = --control_->first_entries[0].holders > 0 ? 1 : 0;
+        return true;
+    }
+
+private:
+    struct Zone;
+
+    std::span<Zone> zones_of(const Claim& claim) const;
+    void find_zones(bool wanted);
+    std::span<LockEntry> queue() const;
+    bool reserve(int entries);
+    void append(const LockEntry& entry);
+    void remove(LockEntry& entry);
+    bool can_grant(const LockEntry& waiter) const;
+    transport::Place allocate(Count bytes);
+
+    Control* control_ = nullptr;
+    Zone* zones_ = nullptr;
+    int zone_shift_ = 0;
+    std::vector<WindowMemory> lent_;
+};
+
+}  // namespace tern

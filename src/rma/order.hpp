@@ -1,0 +1,82 @@
+// What an origin sends to a target whose memory or locks it cannot reach. A Courier sends orders; the server obeys.
+//
+// An order is one short message, which the target carries out at once, so an origin's orders take effect in sequence.
+// Long accumulates and datatypes are cut into several. Only the data of a long put or get travels apart.
+#pragma once
+
+#include "datatype/predefined.hpp"
+#include "p2p/transfer.hpp"
+
+namespace tern {
+
+enum class OrderKind : std::uint8_t {
+    describe,  // a piece of the serialised type that a later order will use
+    put,
+    long_put,  // the data follows under the order's ticket, and is acknowledged under it
+    get,
+    accumulate,
+    get_accumulate,
+    compare_and_swap,  // carries the new value, then the expected one
+    flush,             // the reply is empty, or a Fault
+    acquire,           // the Answer comes under the order's ticket, from any rank
+    release,           // replies as a flush does
+};
+
+// With one word of data it fits the cache line of a packet.
+struct Order {
+    OrderKind kind;
+    std::uint8_t op;       // a PredefinedOp, or a LockType
+    std::uint8_t element;  // the Predefined type of the target's data, unless its Shape names another
+    bool has_shape : 1;
+    bool alone : 1;  // as in Elements
+    bool waits : 1;  // these two as in Applicant
+    bool overtakes : 1;
+    int ticket;
+    Aint offset;  // in bytes from the window's base
+    Count bytes;
+};
+
+// Follows an order whose bytes are not simply all of a run of elements.
+struct Shape {
+    static constexpr int no_type = -1;
+
+    Count count;     // of the target's items
+    Count position;  // of this order's bytes in their packed stream
+    int type_slot;
+    int type_is_new;  // the slot takes the type that has just been described
+};
+
+// Each origin has this many of its types cached at each target.
+inline constexpr int type_slots = 16;
+
+inline constexpr Count most_order_data = eager_limit - sizeof(Order) - sizeof(Shape);
+
+// The first error that an origin's orders met since its last flush.
+struct Fault {
+    ErrorClass error_class = ErrorClass::success;
+    char message[156];
+};
+
+// Orders for all windows share one context, so that one receive serves them. The tag is the window's slot there.
+inline constexpr ContextId order_context = static_cast<ContextId>(Channel::service);
+
+// The other messages use the window's own context. Replies come in the sequence of their orders.
+inline constexpr Label reply_label{Channel::service, 0};
+inline constexpr Label post_label{Channel::service, 1};
+inline constexpr Label complete_label{Channel::service, 2};
+constexpr Label answer_label(int ticket) { return {Channel::user, ticket}; }
+constexpr Label long_data_label(int ticket) { return {Channel::partitioned, ticket}; }
+
+// A message whose data may go away when this returns. Null if it has left already.
+inline Request* keep_sending(Request* send) {
+    if (send && send->active()) copy_send_buffer(*send);
+    return send;
+}
+
+inline void send_and_forget(const Buffer& data, int destination, const Label& label, const Context& context) {
+    if (Request* send = keep_sending(post_send(data, destination, label, context))) send->detach();
+}
+
+inline Buffer no_data() { return Buffer::of_bytes(nullptr, 0); }
+
+}  // namespace tern

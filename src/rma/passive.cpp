@@ -1,0 +1,246 @@
+// Passive-target synchronisation. A lock call returns when the lock is held.
+#include <algorithm>
+
+#include "p2p/batch.hpp"
+#include "rma/epochs.hpp"
+
+namespace tern {
+namespace {
+
+constexpr Claim claim_of_lock_all = Claim::whole(LockType::shared);
+
+Request& expect_answer(Window& window, int ticket, Answer& answer) {
+    return post_receive(Buffer::of_bytes(&answer, sizeof answer), any_source, answer_label(ticket), window);
+}
+
+// Asks for a lock. Unless this returns null, the answer is there only when the request is complete.
+Request* apply_for(Window& window, int rank, const Claim& claim, Patience patience, bool overtakes, Answer& answer) {
+    const Applicant applicant{window.rank(), window.new_ticket(), patience == Patience::waits, overtakes};
+    if (LockTable& table = window.locks_of(rank)) {
+        answer = table.acquire(claim, applicant);
+        if (answer != Answer::queued) return nullptr;
+    } else {
+        window.courier_to(rank).ask_for_lock(claim, applicant);
+    }
+    return &expect_answer(window, applicant.ticket, answer);
+}
+
+bool acquire(Window& window, int rank, const Claim& claim, Patience patience, bool overtakes = false) {
+    Answer answer{};
+    if (Request* request = apply_for(window, rank, claim, patience, overtakes, answer)) {
+        const WindowWait waiting(window, rank, claim);
+        finish(*request);
+    }
+    if (answer == Answer::no_room) {
+        fail(ErrorClass::no_mem, "rank {} has no room for another lock; a target takes {} holders and waiters", rank,
+             LockTable::most_entries);
+    }
+    return answer == Answer::granted;
+}
+
+// A lock on another machine is released when its courier is idle again.
+void start_release(Window& window, int rank, const Claim& claim) {
+    if (LockTable& table = window.locks_of(rank)) {
+        if (claim.is_whole() && table.release_alone()) return;
+        for (const Applicant& waiter : table.release(claim))
+            if (Request* send = announce_grant(window, waiter)) finish(*send);
+    } else {
+        window.courier_to(rank).release_lock(claim);
+    }
+}
+
+void require_lock_epoch_allowed(const Window& window) {
+    if (window.epoch() != Epoch::locks) require_no_access_epoch(window);
+}
+
+[[gnu::always_inline]] inline void add_hold(Window& window, Target& target, const Hold& hold) {
+    target.holds.push_back(hold);
+    ++window.hold_count;
+    window.set_epoch(Epoch::locks);
+}
+
+[[gnu::always_inline]] inline void remove_hold(Window& window, Target& target, Hold& hold) {
+    hold = target.holds.back();
+    target.holds.pop_back();
+    if (--window.hold_count == 0) window.set_epoch(Epoch::none);
+}
+
+// The hold is listed while it is awaited, for other threads' calls to see.
+bool take_hold(Window& window, int rank, const Claim& claim, bool in_table, Patience patience) {
+    Target& target = window.targets[rank];
+    const bool overtakes = std::ranges::any_of(target.holds, &Hold::granted);
+    const Epoch before = window.epoch();
+    add_hold(window, target, {claim, false, in_table});
+    const auto settle = [&](bool granted) {
+        Hold& hold = *std::find_if(target.holds.rbegin(), target.holds.rend(),
+                                   [&](const Hold& each) { return !each.granted && each.claim == claim; });
+        hold.granted = granted;
+        if (!granted) remove_hold(window, target, hold);
+        if (window.hold_count == 0 && before == Epoch::after_fence) window.set_epoch(before);
+        return granted;
+    };
+    try {
+        if (settle(!in_table || acquire(window, rank, claim, patience, overtakes))) return true;
+    } catch (const Error&) {
+        settle(false);
+        throw;
+    }
+    window.make_progress();  // the program is likely to try again at once
+    return false;
+}
+
+void give_up_hold(Window& window, int rank, Hold& listed) {
+    Target& target = window.targets[rank];
+    const Hold hold = listed;
+    remove_hold(window, target, listed);
+    const bool sends_release = hold.in_table && !target.on_this_machine;
+    if (target.courier) {
+        if (!sends_release) target.courier->start_flush();
+        target.courier->wait();
+    }
+    hold.in_table ? start_release(window, rank, hold.claim) : order_memory();
+    if (target.courier) {
+        Fault fault;
+        if (sends_release) target.courier->wait();
+        target.courier->take_fault(fault);
+        throw_if_any(fault);
+    }
+    window.keep_progress();
+}
+
+Claim claim_of_range(const Window& window, LockType type, int rank, Aint first, Aint count) {
+    const Target& target = window.targets[rank];
+    if (count < 0) fail(ErrorClass::count, "the count {} is negative", count);
+    Claim claim{0, 0, type};
+    const Aint limit = window.flavor == Flavor::dynamic ? Claim::everything - 1 : target.size;
+    // The window's last unit may be cut short.
+    if (first < 0 || __builtin_add_overflow(first, count, &claim.end) ||
+        __builtin_mul_overflow(claim.end, target.unit, &claim.end) || claim.end - target.unit >= limit) {
+        fail(ErrorClass::rma_range,
+             "the range of {} units of {} bytes at displacement {} lies outside the {} bytes of rank {}'s window",
+             count, target.unit, first, target.size, rank);
+    }
+    claim.begin = first * target.unit;
+    return claim;
+}
+
+void require_passive_epoch(const Window& window) {
+    if (window.epoch() != Epoch::locks && window.epoch() != Epoch::lock_all)
+        fail(ErrorClass::rma_sync, "no lock is held; call MPI_Win_lock or MPI_Win_lock_all first");
+}
+
+// Locks are taken in the order of the ranks, or two such calls could deadlock through the waiters that each meets.
+// Most often all are free, so all are first tried at once.
+void acquire_all(Window& window) {
+    std::vector<Answer> answers(window.size());
+    Batch batch(window, {});
+    for (int rank = 0; rank < window.size(); ++rank)
+        if (Request* request = apply_for(window, rank, claim_of_lock_all, Patience::tries, false, answers[rank]))
+            batch.adopt(*request);
+    batch.wait();
+    const int first_missing =
+        std::ranges::find_if(answers, [](Answer each) { return each != Answer::granted; }) - answers.begin();
+    for (int rank = first_missing; rank < window.size(); ++rank)
+        if (answers[rank] == Answer::granted) start_release(window, rank, claim_of_lock_all);
+    for (int rank = first_missing; rank < window.size(); ++rank) {
+        try {
+            acquire(window, rank, claim_of_lock_all, Patience::waits);
+        } catch (const Error&) {
+            while (rank > 0) start_release(window, --rank, claim_of_lock_all);
+            throw;
+        }
+    }
+}
+
+}  // namespace
+
+bool lock(Window& window, LockType type, int rank, Assertions assertions, Patience patience) {
+    if (rank == proc_null) return true;
+    Target& target = window.targets[rank];
+    if (window.epoch() != Epoch::none) require_lock_epoch_allowed(window);
+    if (!target.holds.empty()) fail(ErrorClass::rma_sync, "this process has a lock on rank {} already", rank);
+    const bool in_table = !asserts(assertions, Assertions::no_check);
+    if (in_table && target.locks && target.locks.acquire_alone(type)) [[likely]] {
+        add_hold(window, target, {Claim::whole(type), true, true});
+        return target.open = true;
+    }
+    return target.open = take_hold(window, rank, Claim::whole(type), in_table, patience);
+}
+
+void unlock(Window& window, int rank) {
+    if (rank == proc_null) return;
+    Target& target = window.targets[rank];
+    if (!target.open || target.holds.empty())
+        fail(ErrorClass::rma_sync, "this process has not locked rank {} with MPI_Win_lock", rank);
+    target.open = false;
+    Hold& hold = target.holds[0];
+    if (target.courier || !hold.in_table || !target.locks.release_alone()) [[unlikely]]
+        return give_up_hold(window, rank, hold);
+    remove_hold(window, target, hold);
+    window.keep_progress();
+}
+
+bool lock_range(Window& window, LockType type, int rank, Aint first, Aint count, Patience patience) {
+    if (rank == proc_null) return true;
+    require_lock_epoch_allowed(window);
+    const Claim claim = claim_of_range(window, type, rank, first, count);
+    const Target& target = window.targets[rank];
+    for (const Hold& hold : target.holds) {
+        if (hold.claim.is_whole()) fail(ErrorClass::rma_sync, "this process has locked all of rank {} already", rank);
+        if (patience == Patience::waits && !window.threads_share_locks && hold.claim.conflicts_with(claim)) {
+            fail(ErrorClass::rma_sync, "this process would wait for its own lock at displacement {} of rank {}",
+                 hold.claim.begin / target.unit, rank);
+        }
+    }
+    return take_hold(window, rank, claim, count > 0, patience);
+}
+
+void unlock_range(Window& window, int rank, Aint first, Aint count) {
+    if (rank == proc_null) return;
+    const Claim claim = claim_of_range(window, LockType::shared, rank, first, count);
+    for (Hold& hold : window.targets[rank].holds)
+        if (hold.granted && hold.claim.begin == claim.begin && hold.claim.end == claim.end)
+            return give_up_hold(window, rank, hold);
+    fail(ErrorClass::rma_sync, "this process has no lock on the {} units at displacement {} of rank {}", count, first,
+         rank);
+}
+
+void lock_all(Window& window, Assertions assertions) {
+    require_no_access_epoch(window);
+    window.all_in_tables = !asserts(assertions, Assertions::no_check);
+    if (window.all_in_tables) acquire_all(window);
+    window.set_epoch(Epoch::lock_all);
+}
+
+void unlock_all(Window& window) {
+    if (window.epoch() != Epoch::lock_all) fail(ErrorClass::rma_sync, "no epoch of MPI_Win_lock_all is open");
+    window.set_epoch(Epoch::none);
+    const Fault fault = complete_orders(window, Completion::at_target);
+    if (window.all_in_tables) {
+        for (int rank = 0; rank < window.size(); ++rank) start_release(window, rank, claim_of_lock_all);
+        complete_orders(window, Completion::at_origin);
+    }
+    sync(window);
+    throw_if_any(fault);
+}
+
+void flush_slowly(Window& window, int rank, Completion completion) {
+    if (rank == proc_null) return;
+    const Target& target = window.targets[rank];
+    if (window.epoch() != Epoch::lock_all && target.holds.empty())
+        fail(ErrorClass::rma_sync, "this process holds no lock on rank {}", rank);
+    if (completion == Completion::at_target) target.courier->start_flush();
+    target.courier->idle() ? sync(window) : target.courier->wait();
+    Fault fault;
+    target.courier->take_fault(fault);
+    throw_if_any(fault);
+}
+
+void flush_all(Window& window, Completion completion) {
+    require_passive_epoch(window);
+    const Fault fault = complete_orders(window, completion);
+    sync(window);
+    throw_if_any(fault);
+}
+
+}  // namespace tern

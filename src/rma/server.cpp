@@ -1,0 +1,216 @@
+#include "rma/server.hpp"
+
+#include <algorithm>
+
+#include "datatype/serial.hpp"
+#include "launch/job.hpp"
+#include "p2p/batch.hpp"
+#include "p2p/stand_in.hpp"
+#include "rma/atomics.hpp"
+#include "rma/window.hpp"
+
+namespace tern {
+namespace {
+
+Task take_long_put(Ref<Window> window, int origin, int ticket, Buffer memory) {
+    Batch batch(*window, long_data_label(ticket));
+    batch.receive(memory, origin);
+    try {
+        co_await batch;
+    } catch (const Error&) {  // the data of a refused order is cut to nothing
+    }
+    send_and_forget(no_data(), origin, answer_label(ticket), *window);
+}
+
+// One order, from its arrival to its reply.
+class Errand {
+public:
+    Errand(Window& window, int origin, std::span<const std::byte> message)
+        : window_(window), own_(window.own()), origin_(origin), data_(message), order_(take<Order>()) {
+        if (order_.has_shape) shape_ = take<Shape>();
+    }
+
+    void run() {
+        switch (order_.kind) {
+            case OrderKind::describe:
+                client().description.insert(client().description.end(), data_.begin(), data_.end());
+                return;
+            case OrderKind::put: return put();
+            case OrderKind::long_put:
+                return start_task(take_long_put(window_, origin_, order_.ticket, locate()), window_).detach();
+            case OrderKind::get:
+                if (Request* send = post_send(locate(), origin_, reply_label, window_)) send->detach();
+                return;
+            case OrderKind::accumulate:
+            case OrderKind::get_accumulate:
+            case OrderKind::compare_and_swap: return update();
+            case OrderKind::acquire: return acquire();
+            case OrderKind::release: return release();
+            case OrderKind::flush: return acknowledge();
+        }
+    }
+
+private:
+    static void require(bool condition) {
+        if (!condition) fail(ErrorClass::intern, "a one-sided request from another process is malformed");
+    }
+
+    template <class Value>
+    Value take() {
+        Value value;
+        require(data_.size() >= sizeof value);
+        std::memcpy(&value, data_.data(), sizeof value);
+        data_ = data_.subspan(sizeof value);
+        return value;
+    }
+
+    Client& client() {
+        auto& client = window_.targets[origin_].client;
+        if (!client) client = std::make_unique<Client>();
+        return *client;
+    }
+
+    Datatype& target_type() {
+        Datatype* type = nullptr;
+        if (shape_.type_slot == Shape::no_type) {
+            type = Datatype::find(order_.element);
+        } else if (shape_.type_slot >= 0 && shape_.type_slot < type_slots) {
+            Ref<Datatype>& cached = client().types[shape_.type_slot];
+            if (shape_.type_is_new) cached = deserialise(std::exchange(client().description, {}));
+            type = cached.get();
+        }
+        require(type && type->size() > 0);
+        return *type;
+    }
+
+    // The memory that the order names. If that is refused, the order goes on with none, so that the origin gets
+    // the messages that it expects.
+    Buffer locate() {
+        try {
+            Datatype& type = target_type();
+            const Count count = order_.has_shape ? shape_.count : order_.bytes / type.size();
+            require(type.usable_for(count) && order_.bytes >= 0 && shape_.position >= 0 &&
+                    shape_.position <= count * type.size() - order_.bytes);
+            window_.check_bounds(window_.rank(), {order_.offset, count, &type});
+            return Buffer::of(displace(own_.base, order_.offset), count, type);
+        } catch (const Error& error) {
+            if (Fault& fault = client().fault; fault.error_class == ErrorClass::success) {
+                fault = {error.error_class()};
+                std::string_view(error.what()).copy(fault.message, sizeof fault.message - 1);
+            }
+            order_.bytes = 0;
+            return no_data();
+        }
+    }
+
+    void put() {
+        require(std::ssize(data_) == order_.bytes && shape_.position == 0);
+        const Buffer memory = locate();
+        memory.unpack(0, data_.first(order_.bytes));
+    }
+
+    void update() {
+        alignas(cache_line) static std::byte previous[most_order_data];
+        const bool swaps = order_.kind == OrderKind::compare_and_swap;
+        const bool fetches = order_.kind != OrderKind::accumulate;
+        const Op* op = swaps ? nullptr : Op::find(order_.op);
+        require(order_.bytes <= most_order_data && (swaps || op));
+        require(std::ssize(data_) == order_.bytes * (swaps ? 2 : op->which() == PredefinedOp::no_op ? 0 : 1));
+
+        const Buffer memory = locate();
+        const Elements elements{memory, shape_.position, order_.bytes, own_.locks.control().accumulating, order_.alone};
+        if (order_.bytes > 0 && swaps) {
+            check_comparable(*memory.type);
+            require(order_.bytes == memory.type->size());
+            swap_if_equal(elements, data_.data(), data_.data() + order_.bytes, previous);
+        } else if (order_.bytes > 0) {
+            op->check_accumulate(*memory.type);
+            update_atomically(elements, *op, data_.data(), fetches ? previous : nullptr);
+        }
+        if (fetches) send_and_forget(Buffer::of_bytes(previous, order_.bytes), origin_, reply_label, window_);
+    }
+
+    Claim claim() const {
+        require(order_.offset >= 0 && order_.bytes > 0 && order_.bytes <= Claim::everything - order_.offset);
+        return {order_.offset, order_.offset + order_.bytes, LockType{order_.op}};
+    }
+
+    void acquire() {
+        const Answer answer = own_.locks.acquire(claim(), {origin_, order_.ticket, order_.waits, order_.overtakes});
+        if (answer != Answer::queued)
+            send_and_forget(Buffer::of_bytes(&answer, sizeof answer), origin_, answer_label(order_.ticket), window_);
+    }
+
+    void release() {
+        for (const Applicant& waiter : own_.locks.release(claim()))
+            if (Request* send = announce_grant(window_, waiter)) send->detach();
+        acknowledge();
+    }
+
+    void acknowledge() {
+        Client* client = window_.targets[origin_].client.get();
+        const bool faulty = client && client->fault.error_class != ErrorClass::success;
+        send_and_forget(faulty ? Buffer::of_bytes(&client->fault, sizeof(Fault)) : no_data(), origin_, reply_label,
+                        window_);
+        if (faulty) client->fault = {};
+    }
+
+    Window& window_;
+    Target& own_;
+    int origin_;
+    std::span<const std::byte> data_;
+    Order order_;
+    Shape shape_{.type_slot = Shape::no_type};
+};
+
+constinit int served_windows = 0;
+constinit bool listening = false;
+constinit Request* awaited_order = nullptr;
+
+// The receive is posted only while it is needed, since every other message has to be matched past it.
+Task listen(Ref<Context> context) {
+    alignas(cache_line) static std::byte message[eager_limit];
+    Batch batch(*context, {Channel::service, any_tag});
+    while (served_windows > 0) {
+        awaited_order = &post_receive(Buffer::of_bytes(message, sizeof message), any_source, batch.label, *context);
+        batch.adopt(*awaited_order);
+        try {
+            co_await batch;
+            const Status& status = batch.last_status;
+            Window* window = status.cancelled ? nullptr : Window::find(status.tag);
+            if (window && window->serves && status.source >= 0 && status.source < window->size())
+                Errand(*window, status.source, std::span(message, status.bytes)).run();
+        } catch (const std::exception& error) {  // its origin would wait for ever
+            launch::abort_job(1, fmt::format("tern: rank {}: serving a window: {}", launch::job().rank, error.what()));
+        }
+    }
+    listening = false;
+}
+
+}  // namespace
+
+void start_serving() {
+    hire_stand_in();
+    ++served_windows;
+    if (std::exchange(listening, true)) return;
+    const auto context =
+        make<Context>(order_context - static_cast<ContextId>(Channel::service), Group::range(this_process(), 1));
+    start_task(listen(context), *context).detach();
+}
+
+void stop_serving() {
+    // While the listener is not ready to go on, it waits for its receive.
+    if (!ready_tasks.empty()) resume_ready_tasks();
+    if (--served_windows == 0) {
+        cancel_receive(*awaited_order);
+        resume_ready_tasks();
+    }
+    dismiss_stand_in();
+}
+
+Request* announce_grant(const Window& window, const Applicant& waiter) {
+    static constexpr Answer granted = Answer::granted;
+    return post_send(Buffer::of_bytes(&granted, sizeof granted), waiter.rank, answer_label(waiter.ticket), window);
+}
+
+}  // namespace tern

@@ -1,0 +1,27 @@
+// Carries out other ranks' orders on this process's windows. Whichever thread makes progress does the work.
+#pragma once
+
+#include <vector>
+
+#include "rma/lock_table.hpp"
+#include "rma/order.hpp"
+
+namespace tern {
+
+class Window;
+
+// What a target remembers of one origin.
+struct Client {
+    std::vector<std::byte> description;
+    Ref<Datatype> types[type_slots];
+    Fault fault;
+};
+
+// Once for each window that can get orders. While there is one, the stand-in thread exists.
+void start_serving();
+void stop_serving();
+
+// Tells a waiter that it has got its lock. Null if the message has left already.
+Request* announce_grant(const Window& window, const Applicant& waiter);
+
+}  // namespace tern

@@ -1,0 +1,135 @@
+#include "rma/window.hpp"
+
+#include <algorithm>
+
+#include "comm/hints.hpp"
+#include "launch/text.hpp"
+#include "rma/coverage.hpp"
+
+namespace tern {
+namespace {
+
+// A poll costs as much as a few direct accesses, and in a crowded job it yields the core.
+constexpr int calls_per_poll = 256;
+constexpr int calls_per_poll_when_serving = 16;
+
+// The standard's hints with their defaults. Tern keeps the promises of the defaults whatever the program asserts.
+struct WindowHint {
+    const char* key;
+    const char* usual;
+    const char* choices;  // null for a number
+    bool is_list = false;
+};
+
+constexpr WindowHint window_hints[] = {
+    {"no_locks", "false", "true false"},
+    {"accumulate_ordering", "rar,raw,war,waw", "rar raw war waw none", true},
+    {"accumulate_ops", "same_op_no_op", "same_op same_op_no_op"},
+    {"mpi_accumulate_granularity", "0", nullptr},
+    {"same_size", "false", "true false"},
+    {"same_disp_unit", "false", "true false"},
+};
+
+bool is_legal(const WindowHint& hint, std::string_view value) {
+    if (!hint.choices) return launch::to_number<Count>(value).value_or(-1) >= 0;
+    const auto choices = launch::split(hint.choices, " ");
+    const auto words = launch::split(value, hint.is_list ? "," : "");
+    return !words.empty() && std::ranges::all_of(words, [&](auto word) { return std::ranges::count(choices, word); });
+}
+
+}  // namespace
+
+Window::Window(ContextId id, Ref<Group> group, Flavor kind) : Registered(id, std::move(group)), flavor(kind) {
+    targets.resize(size());
+    set_error_handler(tern::predefined(PredefinedHandler::errors_are_fatal), ObjectKind::window);
+}
+
+bool Window::reaches(int other) {
+    Target& target = targets[other];
+    if (target.base || other == rank()) return true;
+    if (target.memory_place == 0) return false;
+    target.view = transport::View::of(target.memory_place, std::max<Count>(target.size, 1));
+    target.base = target.view->at(target.memory_place);
+    target.mapped_size = target.size;
+    return true;
+}
+
+LockTable& Window::locks_of(int other) {
+    Target& target = targets[other];
+    if (!target.locks && target.on_this_machine)
+        target.locks = {*transport::object_at<Control>(target.control_place), target.size};
+    return target.locks;
+}
+
+Courier& Window::courier_to(int other) {
+    auto& courier = targets[other].courier;
+    if (!courier) {
+        courier = std::make_unique<Courier>(*this, other);
+        ranks_with_courier.push_back(other);
+    }
+    return *courier;
+}
+
+void Window::check_bounds(int other, const Extent& extent) const {
+    const Count bytes = extent.count * extent.type->size();
+    const std::optional<Run> footprint = footprint_of(extent);
+    if (flavor == Flavor::dynamic) {
+        const auto end_of_region = [&](Aint at) { return attachments_ ? attachments_->end_of_region(at) : at; };
+        if (other == rank() ? is_covered(extent, end_of_region) : footprint.has_value()) return;
+        fail(ErrorClass::rma_range,
+             "the {} bytes at displacement {:#x} are not all in memory that rank {} has attached", bytes, extent.offset,
+             other);
+    }
+    const Target& target = targets[other];
+    if (footprint && footprint->offset >= 0 && footprint->end() <= target.size) return;
+    fail(ErrorClass::rma_range,
+         "the data at displacement {} (in units of {} bytes) spans {} bytes, but the window of rank {} has {} bytes",
+         extent.offset / target.unit, target.unit, extent.type->footprint(extent.count).size, other, target.size);
+}
+
+Segment Window::segment_of(int other) {
+    if (flavor == Flavor::dynamic) fail(ErrorClass::rma_flavor, "a dynamic window has no segments");
+    if (other == proc_null) {
+        other = 0;
+        while (other < size() && !(targets[other].size > 0 && reaches(other))) ++other;
+        if (other == size()) other = 0;
+    }
+    const Target& target = targets[other];
+    return reaches(other) ? Segment{target.size, target.unit, target.base} : Segment{0, target.unit, nullptr};
+}
+
+Attachments& Window::attachments() {
+    if (flavor != Flavor::dynamic) fail(ErrorClass::rma_flavor, "the window is not from MPI_Win_create_dynamic");
+    if (!attachments_) attachments_ = std::make_unique<Attachments>();
+    return *attachments_;
+}
+
+void Window::attach(const void* base, Aint bytes) { attachments().attach(reinterpret_cast<Aint>(base), bytes); }
+void Window::detach(const void* base) { attachments().detach(reinterpret_cast<Aint>(base)); }
+
+void Window::make_progress() {
+    calls_until_progress_ = serves ? calls_per_poll_when_serving : calls_per_poll;
+    poll_until([] { return false; });
+}
+
+void Window::update_hints(const Info* info) {
+    if (!info) return;
+    for (const WindowHint& hint : window_hints) {
+        const auto value = info->get(hint.key);
+        if (!value || !is_legal(hint, *value)) continue;
+        if (!hints_) hints_ = make<Info>();
+        hints_->set(hint.key, *value);
+    }
+}
+
+Ref<Info> Window::describe_hints() const {
+    Ref<Info> info = make<Info>();
+    for (const WindowHint& hint : window_hints)
+        info->set(hint.key, hints_ ? hints_->get(hint.key).value_or(hint.usual) : hint.usual);
+    if (flavor == Flavor::shared) info->set("alloc_shared_noncontig", noncontiguous ? "true" : "false");
+    info->set("mpi_memory_alloc_kinds", supported_memory_kinds);
+    info->set("tern_allocated_bytes", std::to_string(memory.block.memory().size() + control.block.memory().size()));
+    return info;
+}
+
+}  // namespace tern

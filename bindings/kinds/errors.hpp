@@ -38,9 +38,19 @@ using FindTarget = ErrorTarget* (*)(std::uintptr_t bits);
                             std::uintptr_t bits = 0);
 [[gnu::cold]] Verdict judge_without_handler(const std::exception& error, const char* call);
 
+// Of the null handles, only MPI_FILE_NULL takes errors.
+template <class T>
+ErrorTarget* null_error_target() {
+    if constexpr (std::is_same_v<T, File>) return &T::default_error_target();
+    return nullptr;
+}
+
 template <class T>
 [[gnu::cold, gnu::noinline]] Verdict judge_on(const std::exception& error, const char* call, Handle<T> handle) {
-    const FindTarget find = [](std::uintptr_t bits) -> ErrorTarget* { return T::find(slot_of<T>(from_bits<T>(bits))); };
+    const FindTarget find = [](std::uintptr_t bits) -> ErrorTarget* {
+        T* object = T::find(slot_of<T>(from_bits<T>(bits)));
+        return object ? object : null_error_target<T>();
+    };
     return judge(error, call, find, bits_of(handle));
 }
 

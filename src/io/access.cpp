@@ -1,0 +1,165 @@
+#include "io/access.hpp"
+
+#include "io/independent.hpp"
+#include "io/two_phase.hpp"
+
+namespace tern {
+namespace {
+
+constexpr Count converted_piece_bytes = 8_MiB;
+
+// Presents an access as transfers of plain bytes: just one, unless the data must be converted piece by piece.
+class TransferSeries {
+public:
+    TransferSeries(const Transfer& whole, Count file_bytes) : whole_(whole), rest_(file_bytes) {
+        const Representation& representation = whole.view.representation();
+        if (file_bytes > 0 && representation.converts()) converter_ = representation.make_converter(whole.data);
+    }
+
+    bool finished() const { return rest_ == 0; }
+    Status status() const { return {.bytes = converter_ ? converter_->position() : moved_}; }
+
+    Transfer next() {
+        if (finished()) return with_data(Buffer::of_bytes(nullptr, 0));
+        if (!converter_) return whole_;
+        piece_.resize(std::min(rest_, converted_piece_bytes));
+        if (whole_.direction == Direction::write) piece_.resize(converter_->encode(piece_));
+        return with_data(bytes_of(piece_));
+    }
+
+    // A read may end inside an element, which the next transfer then reads again.
+    void complete(Count bytes) {
+        if (finished()) return;
+        const bool last = !converter_ || bytes < std::ssize(piece_);
+        if (converter_ && whole_.direction == Direction::read)
+            bytes = converter_->decode(std::span(piece_).first(bytes));
+        moved_ += bytes;
+        rest_ = last ? 0 : rest_ - bytes;
+    }
+
+    Transfer with_data(const Buffer& data) const {
+        return {whole_.direction, whole_.view, whole_.position + moved_, data};
+    }
+
+private:
+    Transfer whole_;
+    Count rest_, moved_ = 0;
+    std::unique_ptr<Converter> converter_;
+    std::vector<std::byte> piece_;
+};
+
+Count size_in_file(const Buffer& buffer, const Representation& representation) {
+    if (!representation.converts()) return buffer.bytes();
+    return checked_product(buffer.count, representation.in_file(*buffer.type).size);
+}
+
+}  // namespace
+
+Access::Access(File& file, Direction direction, const Buffer& buffer, Positioning positioning, Count offset)
+    : file_(file),
+      view_(file.view()),
+      direction_(direction),
+      positioning_(positioning),
+      buffer_(buffer),
+      type_(buffer.type),
+      file_bytes_(size_in_file(buffer, view_->representation())),
+      offset_(offset) {
+    file.check_access(direction, positioning);
+    if (view_->empty()) {
+        if (direction == Direction::write && file_bytes_ > 0) {
+            fail(ErrorClass::type, "the filetype is empty, so there is no place for {} bytes", file_bytes_);
+        }
+        file_bytes_ = 0;
+    }
+    if (file_bytes_ > 0 && file_bytes_ % view_->etype_size() != 0) {
+        fail(ErrorClass::type, "the data's {} bytes are not a whole number of etypes of {}", file_bytes_,
+             view_->etype_size());
+    }
+    etypes_ = file_bytes_ > 0 ? file_bytes_ / view_->etype_size() : 0;
+}
+
+void Access::place() {
+    if (positioning_ == Positioning::individual_pointer) offset_ = file_->pointer_;
+    if (positioning_ == Positioning::shared_pointer) offset_ = file_->shared_pointer().advance(etypes_);
+    position_ = view_->position_of(offset_, file_bytes_);
+    if (positioning_ == Positioning::individual_pointer) file_->pointer_ += etypes_;
+}
+
+Status Access::run_alone() && {
+    place();
+    return work_alone();
+}
+
+Status Access::work_alone() const {
+    std::optional<SystemFile::RangeLock> lock;
+    if (file_->atomic() && file_bytes_ > 0) {
+        const bool ascends = view_->ascends(position_, file_bytes_);
+        const Offset begin = ascends ? view_->offset_at(position_) : 0;
+        const Offset end = ascends ? view_->offset_at(position_ + file_bytes_ - 1) + 1 : 0;
+        lock.emplace(file_->system_, direction_, begin, end - begin);
+    }
+    TransferSeries series({direction_, *view_, position_, buffer_}, file_bytes_);
+    while (!series.finished()) series.complete(transfer_independently(file_->system_, series.next()));
+    return series.status();
+}
+
+Request& Access::start_alone() && {
+    const Status status = std::move(*this).run_alone();
+    Request& request = Request::create_for(*file_, Phase::complete);
+    request.status = status;
+    return request;
+}
+
+Task Access::work_together(Access access, Status& status) {
+    File& file = *access.file_;
+    const Turns::Turn turn = co_await file.collective_turns_.take();
+    Outcome outcome;
+    if (file.atomic() || file.size() == 1) {
+        outcome.attempt([&] { status = access.work_alone(); });
+        co_await outcome.share(file);
+        co_return;
+    }
+
+    TransferSeries series({access.direction_, *access.view_, access.position_, access.buffer_}, access.file_bytes_);
+    do {
+        std::optional<Transfer> transfer;
+        outcome.attempt([&] { transfer.emplace(series.next()); });
+        if (!transfer) transfer.emplace(series.with_data(Buffer::of_bytes(nullptr, 0)));
+        std::optional<Count> moved;
+        co_await transfer_in_two_phases(file, file.system_, file.hints(), *transfer, outcome, moved);
+        outcome.attempt([&] { series.complete(moved ? *moved : transfer_independently(file.system_, *transfer)); });
+        co_await outcome.share(file, series.finished() ? 0 : 1);
+    } while (outcome.highest > 0);
+    status = series.status();
+}
+
+Status Access::run_together() && {
+    if (positioning_ == Positioning::rank_order) offset_ = file_->advance_in_rank_order(etypes_);
+    place();
+    Status status;
+    work_together(std::move(*this), status).run();
+    return status;
+}
+
+Request& Access::start_together() && {
+    place();
+    Request& request = Request::create_for(*file_, Phase::running);
+    request.status = {};
+    work_together(std::move(*this), request.status).start(request);
+    return request;
+}
+
+void Access::begin_split() && {
+    const Ref<File> file = file_;
+    if (file->split_) fail(ErrorClass::io, "a split collective access to \"{}\" has begun and not ended", file->name);
+    file->split_ = File::Split{direction_, positioning_, std::move(*this).run_together()};
+}
+
+Status Access::end_split(File& file, Direction direction, Positioning positioning) {
+    if (!file.split_ || file.split_->direction != direction || file.split_->positioning != positioning) {
+        fail(ErrorClass::io, "no split collective access of this kind to \"{}\" has begun", file.name);
+    }
+    return std::exchange(file.split_, std::nullopt)->status;
+}
+
+}  // namespace tern

@@ -1,0 +1,41 @@
+// One read or write of a program's, in any of the standard's forms. File pointers move when the access starts, by as
+// much as it asks for. A status counts the bytes of the program's buffer that were moved.
+#pragma once
+
+#include "io/file.hpp"
+
+namespace tern {
+
+class Access {
+public:
+    // The offset counts etypes, and matters only if it is explicit.
+    Access(File& file, Direction direction, const Buffer& buffer, Positioning positioning, Count offset = 0);
+
+    Status run_alone() &&;
+    // The work is done before this returns.
+    Request& start_alone() &&;
+
+    Status run_together() &&;
+    Request& start_together() &&;
+
+    void begin_split() &&;
+    static Status end_split(File& file, Direction direction, Positioning positioning);
+
+private:
+    void place();
+    Status work_alone() const;
+    static Task work_together(Access access, Status& status);
+
+    Ref<File> file_;
+    Ref<View> view_;
+    Direction direction_;
+    Positioning positioning_;
+    Buffer buffer_;
+    Ref<Datatype> type_;
+    Count file_bytes_;  // in the file's representation
+    Count etypes_;
+    Count offset_;
+    Count position_ = 0;
+};
+
+}  // namespace tern

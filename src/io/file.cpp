@@ -1,0 +1,208 @@
+#include "io/file.hpp"
+
+#include <fcntl.h>
+
+#include "coll/collective.hpp"
+#include "comm/agreement.hpp"
+
+namespace tern {
+namespace {
+
+void check_mode(const File& file) {
+    if (file.has(FileMode::read_only) + file.has(FileMode::write_only) + file.has(FileMode::read_write) != 1) {
+        fail(ErrorClass::amode, "amode must have exactly one of MPI_MODE_RDONLY, MPI_MODE_WRONLY and MPI_MODE_RDWR");
+    }
+    if (file.has(FileMode::read_only) && (file.has(FileMode::create) || file.has(FileMode::exclusive))) {
+        fail(ErrorClass::amode, "MPI_MODE_RDONLY does not go with MPI_MODE_CREATE or MPI_MODE_EXCL");
+    }
+    if (file.has(FileMode::read_write) && file.has(FileMode::sequential)) {
+        fail(ErrorClass::amode, "MPI_MODE_RDWR does not go with MPI_MODE_SEQUENTIAL");
+    }
+}
+
+void check_random_access(const File& file) {
+    if (!file.has(FileMode::sequential)) return;
+    fail(ErrorClass::unsupported_operation, "\"{}\" was opened with MPI_MODE_SEQUENTIAL, which rules out this call",
+         file.name);
+}
+
+}  // namespace
+
+// Each process does the work, and then all know whether it failed anywhere.
+template <class Work>
+void File::collectively(Work work) {
+    collective_turns_.wait_for_all();
+    Outcome outcome;
+    outcome.attempt(work);
+    outcome.share(*this).run();
+}
+
+template <class Work>
+void File::at_first_rank(Work work) {
+    collectively([&] {
+        if (rank() == 0) work();
+    });
+}
+
+// Also a barrier.
+void File::require_same(Count value, const char* what) {
+    collective_turns_.wait_for_all();
+    Outcome outcome;
+    outcome.share(*this, value).run();
+    if (outcome.lowest != outcome.highest) fail(ErrorClass::not_same, "{} differs between the processes", what);
+}
+
+File::File(ContextId id, Group& group, std::string_view file_name, FileMode mode)
+    : Registered(id, group),
+      mode_(mode),
+      system_(file_name),
+      hints_(group.size()),
+      view_(make<View>(0, tern::predefined(Predefined::byte), tern::predefined(Predefined::byte),
+                       Representation::find("native"))) {
+    name = file_name;
+    inherit_error_handler(default_error_target());
+}
+
+ErrorTarget& File::default_error_target() {
+    static ErrorTarget& target = *[] {
+        auto* made = new ErrorTarget;
+        made->retain();
+        made->set_error_handler(tern::predefined(PredefinedHandler::errors_return), ObjectKind::file);
+        return made;
+    }();
+    return target;
+}
+
+Ref<File> File::open(Communicator& comm, std::string_view name, FileMode mode, const Info* info) {
+    Ref<File> file = make<File>(agree_on_id(comm.as_intra()), comm.group(), name, mode);
+    file->hints_.update(info);
+    file->require_same(static_cast<Count>(mode), "amode");
+    check_mode(*file);
+    file->open_everywhere();
+    file->shared_pointer_.emplace(comm);
+    file->at_first_rank([&] { file->shared_pointer_->set(file->pointer_); });
+    return file;
+}
+
+// The first process goes ahead, so that only one creates the file.
+void File::open_everywhere() {
+    const auto open_with = [this](int creation) {
+        if (has(FileMode::delete_on_close)) system_.pin_path();
+        const int access = has(FileMode::read_only) ? O_RDONLY : has(FileMode::write_only) ? O_WRONLY : O_RDWR;
+        system_.open(access | creation, hints_.permissions);
+        if (has(FileMode::append)) pointer_ = system_.size();
+    };
+    const int creation = !has(FileMode::create) ? 0 : has(FileMode::exclusive) ? O_CREAT | O_EXCL : O_CREAT;
+    if (creation != 0) at_first_rank([&] { open_with(creation); });
+    collectively([&] {
+        if (creation == 0 || rank() != 0) open_with(0);
+    });
+}
+
+// After an error the handle remains, and another call frees it.
+void File::close() {
+    if (!shared_pointer_) return;
+    collective_turns_.wait_for_all();
+    shared_pointer_->free();
+    shared_pointer_.reset();
+    collectively([this] { system_.close(); });
+    if (has(FileMode::delete_on_close)) at_first_rank([this] { system_.remove(); });
+}
+
+void File::check_access(Direction direction, Positioning positioning) const {
+    if (direction == Direction::write && has(FileMode::read_only)) {
+        fail(ErrorClass::read_only, "\"{}\" was opened with MPI_MODE_RDONLY, so it cannot be changed", name);
+    }
+    if (direction == Direction::read && has(FileMode::write_only)) {
+        fail(ErrorClass::access, "\"{}\" was opened with MPI_MODE_WRONLY, so it cannot be read", name);
+    }
+    if (positioning < Positioning::shared_pointer) check_random_access(*this);
+}
+
+void File::change_size(Offset size, void (SystemFile::*change)(Offset)) {
+    check_access(Direction::write, Positioning::explicit_offset);
+    require_same(size, "the size");
+    if (size < 0) fail(ErrorClass::arg, "the size {} is negative", size);
+    at_first_rank([&] { (system_.*change)(size); });
+}
+
+void File::resize(Offset size) { change_size(size, &SystemFile::resize); }
+
+void File::preallocate(Offset size) { change_size(size, &SystemFile::preallocate); }
+
+void File::sync() {
+    collectively([this] { system_.sync(); });
+}
+
+void File::set_atomic(bool atomic) {
+    require_same(atomic, "the flag");
+    atomic_ = atomic;
+}
+
+Ref<Info> File::info() const {
+    Ref<Info> info = make<Info>();
+    info->set("filename", name);
+    hints_.report(*info);
+    info->set("mpi_memory_alloc_kinds", supported_memory_kinds);
+    return info;
+}
+
+void File::set_view(Offset displacement, Datatype& etype, Datatype& filetype, std::string_view representation,
+                    const Info* info) {
+    if (displacement == displacement_current) {
+        if (!has(FileMode::sequential)) fail(ErrorClass::arg, "MPI_DISPLACEMENT_CURRENT needs MPI_MODE_SEQUENTIAL");
+        collectively([] {});  // others may still be moving the pointer
+    }
+    Ref<View> view;
+    collectively([&] {
+        if (displacement == displacement_current) displacement = byte_offset(shared_position());
+        view = make<View>(displacement, etype, filetype, Representation::find(representation));
+    });
+    at_first_rank([this] { shared_pointer().set(0); });
+    view_ = view;
+    pointer_ = 0;
+    hints_.update(info);
+}
+
+Count File::position() const {
+    check_random_access(*this);
+    return pointer_;
+}
+
+Count File::shared_position() { return shared_pointer().advance(0); }
+
+Count File::seek_target(Count current, Count offset, Whence whence) const {
+    const Count from = whence == Whence::start ? 0 : whence == Whence::end ? view_->etypes_below(file_size()) : current;
+    Count target;
+    if (__builtin_add_overflow(from, offset, &target) || target < 0) {
+        fail(ErrorClass::arg, "the offset {} from position {} leads outside the file", offset, from);
+    }
+    return target;
+}
+
+void File::seek(Count offset, Whence whence) { pointer_ = seek_target(position(), offset, whence); }
+
+void File::seek_shared(Count offset, Whence whence) {
+    check_random_access(*this);
+    require_same(offset, "the offset");
+    at_first_rank([&] { shared_pointer().set(seek_target(shared_position(), offset, whence)); });
+}
+
+Count File::advance_in_rank_order(Count etypes) {
+    collective_turns_.wait_for_all();
+    Count end = etypes;
+    const Buffer sum = Buffer::of(&end, 1, tern::predefined(Predefined::count));
+    coll::scan(std::nullopt, sum, tern::predefined(PredefinedOp::sum), *this).run();
+    Count start = rank() == size() - 1 ? shared_pointer().advance(end) : 0;
+    coll::bcast(bytes_of(start), size() - 1, *this).run();
+    return start + end - etypes;
+}
+
+SharedPointer& File::shared_pointer() {
+    if (!shared_pointer_) fail(ErrorClass::file, "\"{}\" has been closed", name);
+    return *shared_pointer_;
+}
+
+void delete_file(std::string_view name) { SystemFile(name).remove(); }
+
+}  // namespace tern

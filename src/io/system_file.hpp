@@ -1,0 +1,63 @@
+// A file as the operating system has it. Each call lets go of the core's lock while it waits, leaves errno alone, and
+// throws the standard's error class with the file's name and the system's reason.
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "base/descriptor.hpp"
+#include "base/types.hpp"
+
+namespace tern {
+
+using Offset = std::int64_t;  // in a file
+
+enum class Direction { read, write };
+
+class SystemFile {
+public:
+    // The name may have a prefix such as "ufs:".
+    explicit SystemFile(std::string_view name);
+
+    void open(int flags, unsigned permissions);
+    // Makes the path absolute, so that remove() finds the file after the program has changed directory.
+    void pin_path();
+    // Does nothing if the file is not open.
+    void close();
+    void remove() const;
+
+    // Returns fewer bytes than asked only at the end of the file.
+    Count read(Offset offset, std::span<std::byte> to) const;
+    void write(Offset offset, std::span<const std::byte> from);
+
+    Offset size() const;
+    void resize(Offset size);
+    void preallocate(Offset size);
+    void sync();
+
+    // Keeps conflicting accesses of other processes and threads out of a range, for a scope.
+    class RangeLock {
+    public:
+        // A size of zero reaches to the end of any file.
+        RangeLock(SystemFile& file, Direction direction, Offset offset, Count size);
+        ~RangeLock();
+        RangeLock(const RangeLock&) = delete;
+        RangeLock& operator=(const RangeLock&) = delete;
+
+    private:
+        const SystemFile& file_;
+        std::unique_lock<std::mutex> among_threads_;
+    };
+
+private:
+    template <class Call>
+    auto attempt(const char* action, Call call) const;
+
+    std::string path_;
+    Descriptor descriptor_;
+    bool unsynced_ = false;
+    std::mutex range_holder_;  // the kernel's locks belong to the descriptor, which all threads share
+};
+
+}  // namespace tern

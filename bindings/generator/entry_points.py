@@ -87,6 +87,8 @@ class Converter:
         if parameter.length is None:
             declaration, check = f"{self.core} {name}{{}};", f'binding::required({name}_, "{name}");'
             store = f"*{name}_ = {self.from_core(name)};"
+            if "takes_errors" in parameter.kind["traits"]:  # a constructor that fails leaves the null handle
+                check += f" *{name}_ = HandleTraits<{parameter.kind['class']}>::null();"
         else:
             declaration = f"Results<{self.core}> {name}; const Count {name}_length = {parameter.length};"
             check = f'required_array({name}_, {name}_length, "{name}");'

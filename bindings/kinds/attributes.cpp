@@ -17,8 +17,8 @@ Keyval& find_keyval(int number, ObjectKind kind) {
 
 void free_keyval(int& number, ObjectKind kind) {
     Keyval& keyval = find_keyval(number, kind);
-    if (!keyval.has_handle()) fail(ErrorClass::keyval, "the keyval {:#x} was freed already", number);
-    keyval.close_handle();
+    // Libraries free a keyval in its own delete callback, which runs once for each object that has the attribute.
+    if (keyval.has_handle()) keyval.close_handle();
     number = MPI_KEYVAL_INVALID;
 }
 

@@ -59,7 +59,8 @@ Info* Info::find(Slot slot) {
 void Info::set_in_environment(std::string_view key, std::string_view value) { stored_environment().set(key, value); }
 
 Ref<Info> Info::describe_environment(std::span<char* const> arguments) {
-    Ref<Info> info = find(environment_slot)->duplicate();
+    Ref<Info> info = make<Info>();
+    describe_process(*info);
     std::string line;
     for (const char* argument : arguments) line.append(argument).push_back('\0');
     describe_command(*info, line);

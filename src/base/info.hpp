@@ -26,7 +26,7 @@ public:
     static Info* find(Slot slot);
     // Adds what only the job knows, such as "maxprocs", to MPI_INFO_ENV.
     static void set_in_environment(std::string_view key, std::string_view value);
-    // What MPI_INFO_ENV would hold for a program with these arguments; for this one, if there are none.
+    // What MPI_INFO_ENV holds before MPI_Init for a program with these arguments; for this one, if there are none.
     static Ref<Info> describe_environment(std::span<char* const> arguments);
 
     // The view lasts until the object next changes.

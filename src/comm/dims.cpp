@@ -1,7 +1,6 @@
 #include "comm/dims.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <vector>
 
 #include "base/error.hpp"
@@ -41,18 +40,22 @@ public:
     const std::vector<int>& best() const { return best_; }
 
 private:
+    // How large the smallest factor must be for the trial to beat the best so far, whose largest is no larger.
+    int least_improving_factor() const {
+        return best_.empty() ? 1 : best_.back() + std::max(trial_.front() - best_.front(), 1);
+    }
+
     void choose(std::size_t place, int remaining, int limit) {
         const std::size_t places_left = trial_.size() - place;
         if (places_left == 0) {
             best_ = trial_;
-            best_gap_ = trial_.front() - trial_.back();
             return;
         }
         for (const int factor : divisors_) {
             if (factor > limit || factor > remaining) return;
             if (remaining % factor != 0 || !power_reaches(factor, places_left, remaining)) continue;
             trial_[place] = factor;
-            const int least_factor = std::max(trial_.front() - best_gap_ + 1, 1);  // that would narrow the gap
+            const int least_factor = least_improving_factor();
             if (factor < least_factor) continue;
             if (power_reaches(least_factor, places_left - 1, Count{remaining / factor} + 1)) return;
             choose(place + 1, remaining / factor, factor);
@@ -62,7 +65,6 @@ private:
     std::vector<int> divisors_;
     std::vector<int> trial_;
     std::vector<int> best_;
-    int best_gap_ = std::numeric_limits<int>::max();
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "base/system.hpp"
 #include "coll/collective.hpp"
 #include "comm/process_sets.hpp"
+#include "comm/spawn.hpp"
 #include "launch/job.hpp"
 #include "launch/text.hpp"
 
@@ -40,6 +41,7 @@ void init(ThreadLevel level) {
     Info::set_in_environment("thread_level", name_of(level));
     main_thread = pthread_self();
     stage = Stage::running;
+    connect_to_parent(world());
 }
 
 void finalize() {

@@ -1,8 +1,30 @@
 #include "comm/intercommunicator.hpp"
 
 #include "comm/agreement.hpp"
+#include "comm/collectives.hpp"
+#include "comm/contacts.hpp"
 
 namespace tern {
+namespace {
+
+bool within_this_job(const Group& group) {
+    for (int rank = 0; rank < (group.is_range() ? 1 : group.size()); ++rank)
+        if (group[rank].job != this_process().job) return false;
+    return true;
+}
+
+// `link` counts only at the leader.
+void exchange_contacts(Communicator& local, int leader, const LeaderLink& link, const Group& remote) {
+    const std::vector<Contact> contacts = gather_all(local, Contact::own());
+    Parcel others = follow_leader(local, leader, [&] {
+        Parcel own;
+        for (const Contact& contact : contacts) own.add(contact);
+        return swap_parcels(*link.context, link.label, link.partner, own);
+    });
+    for (int rank = 0; rank < remote.size(); ++rank) others.take<Contact>().introduce();
+}
+
+}  // namespace
 
 LeaderLink LeaderLink::between_two(ContextId id, ProcessId partner, int tag) {
     return {make<Context>(id, Group::range(this_process(), 1), Group::range(partner, 1)), {Channel::service, tag}, 0};
@@ -23,6 +45,8 @@ Ref<Communicator> join_sides(Communicator& local, int leader, const std::functio
     });
     const auto id = answer.take<ContextId>();
     Ref<Communicator> joined = local.derive(id, local.group(), answer.take_group());
+    joined->connects_jobs = !within_this_job(local.group()) || !within_this_job(joined->remote_group());
+    if (joined->connects_jobs) exchange_contacts(local, leader, link, joined->remote_group());
     return joined;
 }
 

@@ -1,5 +1,7 @@
 #include "comm/process_sets.hpp"
 
+#include <strings.h>
+
 #include "comm/hints.hpp"
 #include "launch/job.hpp"
 
@@ -45,8 +47,10 @@ std::string_view process_set_at(int index) {
 }
 
 Ref<Group> find_process_set(std::string_view name) {
-    if (name == "mpi://WORLD") return Group::range({launch::job().id, 0}, launch::job().size);
-    if (name == "mpi://SELF") return Group::range(this_process(), 1);
+    // The names are URIs, in whose first two parts case does not matter.
+    const auto is = [text = std::string(name)](const char* set) { return strcasecmp(text.c_str(), set) == 0; };
+    if (is("mpi://WORLD")) return Group::range({launch::job().id, 0}, launch::job().size);
+    if (is("mpi://SELF")) return Group::range(this_process(), 1);
     return {};
 }
 

@@ -74,7 +74,7 @@ TEST(Hardware, AnUnguidedSplitNamesAProperPart) {
 
 TEST(Hardware, ProcessSetsGuideASplit) {
     EXPECT_EQ(part_for(MPI_COMM_TYPE_RESOURCE_GUIDED, Info("mpi_pset_name", "mpi://WORLD").handle), sequence(size));
-    EXPECT_EQ(part_for(MPI_COMM_TYPE_RESOURCE_GUIDED, Info("mpi_pset_name", "mpi://SELF").handle), Members{rank});
+    EXPECT_EQ(part_for(MPI_COMM_TYPE_RESOURCE_GUIDED, Info("mpi_pset_name", "mpi://self").handle), Members{rank});
     EXPECT_EQ(part_for(MPI_COMM_TYPE_RESOURCE_GUIDED, Info("mpi_pset_name", "none").handle), Members{});
 }
 

@@ -35,6 +35,7 @@ TEST(Dims, AreAsEvenAsASearchFinds) {
 
 TEST(Dims, KeepGivenExtentsAndTakeAnySize) {
     EXPECT_EQ(created_dims(6, {0, 3, 0}), (Ints{2, 3, 1}));
+    EXPECT_EQ(created_dims(5040, Ints(3)), (Ints{21, 16, 15}));  // not 20, 18, 14
     EXPECT_EQ(created_dims(1, {}), Ints{});
     EXPECT_EQ(created_dims(INT_MAX, {0, 0}), (Ints{INT_MAX, 1}));
     Ints twos(1000, 1);
@@ -155,7 +156,9 @@ TEST(Cartesian, RefusesBadArguments) {
     const ReturnErrors returning;
     int huge[] = {INT_MAX, INT_MAX, INT_MAX}, no[] = {0, 0, 0}, value = 0;
     Comm line, split;
+    line.handle = MPI_COMM_SELF;
     EXPECT_ERROR(MPI_Cart_create(MPI_COMM_WORLD, 3, huge, no, 0, &line.handle), MPI_ERR_ARG);
+    EXPECT_EQ(line.handle, MPI_COMM_NULL);
     EXPECT_ERROR(MPI_Cart_create(MPI_COMM_WORLD, 1, no, no, 0, &line.handle), MPI_ERR_DIMS);
     EXPECT_ERROR(MPI_Cartdim_get(MPI_COMM_WORLD, &value), MPI_ERR_TOPOLOGY);
     MPI_Cart_create(MPI_COMM_WORLD, 1, &size, no, 1, &line.handle);

@@ -1,0 +1,84 @@
+#include "comm/spawn.hpp"
+
+#include "comm/ports.hpp"
+#include "launch/spawn.hpp"
+#include "launch/text.hpp"
+
+namespace tern {
+namespace {
+
+constinit Communicator* parent = nullptr;  // retained for good
+
+launch::SpawnedProgram program_of(const SpawnCommand& command) {
+    if (command.processes < 1) fail(ErrorClass::arg, "maxprocs is {}, but must be at least 1", command.processes);
+    const auto hint = [&](std::string_view key) {
+        return std::string(command.info ? command.info->get(key).value_or("") : "");
+    };
+    launch::SpawnedProgram program{command.words, command.processes, hint("wdir"),
+                                   hint("path"),  hint("host"),      hint("hostfile")};
+    const std::string variables = hint("env");
+    for (const std::string_view variable : launch::split(variables, "\n")) program.variables.emplace_back(variable);
+    if (const std::string handler = hint("mpi_initial_errhandler"); !handler.empty())
+        program.variables.push_back("TERN_INITIAL_ERRHANDLER=" + handler);
+    return program;
+}
+
+// A port that is open for a scope, once it has been asked for.
+class ParentPort {
+public:
+    ~ParentPort() {
+        if (!name_.empty()) close_port(name_);
+    }
+    std::string_view open() { return name_ = open_port(); }
+
+private:
+    std::string name_;
+};
+
+}  // namespace
+
+Ref<Communicator> spawn(Communicator& comm, int root, const std::function<std::vector<SpawnCommand>()>& commands) {
+    ParentPort port;
+    return accept_at_port(comm, root, [&] {
+        std::vector<launch::SpawnedProgram> programs;
+        for (const SpawnCommand& command : commands()) programs.push_back(program_of(command));
+        if (programs.empty()) fail(ErrorClass::arg, "there is no command to start");
+        const std::string_view name = port.open();
+        launch::spawn(programs, name);
+        return name;
+    });
+}
+
+void connect_to_parent(Communicator& world) {
+    if (launch::parent_port().empty()) return;
+    const Ref<Communicator> connected = connect_to_port(world, 0, launch::parent_port(), nullptr);
+    connected->name = "MPI_COMM_PARENT";
+    connected->open_handle();
+    connected->retain();
+    parent = connected.get();
+}
+
+Communicator* parent_communicator() {
+    Session::require_any();
+    return parent && parent->has_handle() ? parent : nullptr;
+}
+
+void publish_port(std::string_view service, std::string_view port) {
+    Session::require_any();
+    if (!launch::publish_name(service, port))
+        fail(ErrorClass::service, "the service \"{}\" is published already", service);
+}
+
+void unpublish_port(std::string_view service) {
+    Session::require_any();
+    if (!launch::unpublish_name(service)) fail(ErrorClass::service, "the service \"{}\" is not published", service);
+}
+
+std::string lookup_port(std::string_view service) {
+    Session::require_any();
+    const std::optional<std::string> port = launch::lookup_name(service);
+    if (!port) fail(ErrorClass::name, "the service \"{}\" is not published", service);
+    return *port;
+}
+
+}  // namespace tern

@@ -40,7 +40,7 @@ private:
         bytes_ = transfers.last_status.bytes;
         if (transfers.was_announcement()) buffer_.pack(0, std::as_writable_bytes(std::span(&bytes_, 1)));
         if (bytes_ != buffer_.bytes()) [[unlikely]]
-            call_.meet_other_size(tree_.parent(), bytes_);
+            call_.meet_other_size(call_.signature().root, bytes_);
     }
 
     Call& call_;

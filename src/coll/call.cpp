@@ -1,32 +1,40 @@
 #include "coll/call.hpp"
 
+#include "coll/mismatch.hpp"
+
 namespace tern::coll {
 
-ContextState::ContextState(Context& context) : context(context), geometry(context.group()) {}
+ContextState::ContextState(const Context& context) : history(History::open(context)), geometry(context.group()) {}
 
-ContextState::~ContextState() = default;
+ContextState::~ContextState() { history.close(); }
 
-void Call::copy_own(const Buffer& from, const Buffer& to) {
-    if (from.bytes() > to.bytes() || (from.bytes() < to.bytes() && has_uniform_counts(signature_.kind)))
-        fail(ErrorClass::truncate, "this rank sends itself {} bytes, but expects {}", from.bytes(), to.bytes());
+void Call::copy_own(const Buffer& from, const Buffer& to) const {
+    const bool too_long = from.bytes() > to.bytes();
+    if (too_long || (from.bytes() < to.bytes() && has_uniform_counts(signature_.kind))) [[unlikely]]
+        fail_everywhere(*this, {too_long ? ErrorClass::truncate : ErrorClass::not_same,
+                                fmt::format("rank {} sends itself {} bytes, but expects {}: its send and receive "
+                                            "counts must both give the size of one rank's block",
+                                            rank(), from.bytes(), to.bytes())});
     copy_unless_same(from, to);
 }
 
-void Call::meet_other_size(int source, Count bytes) {
-    if (!signature_.accepts_shorter || bytes > signature_.bytes)
-        fail(ErrorClass::truncate, "rank {} has {} bytes, but this rank expects {}", source, bytes, signature_.bytes);
+void Call::meet_other_size(int root, Count bytes) {
+    if (!signature_.accepts_shorter || bytes > signature_.bytes) fail_for_size(*this, root, bytes);
+    if (bytes < signature_.bytes) warn_of_size(*this, root, bytes);
     signature_.bytes = bytes;
 }
 
 void Transfers::inspect(Request& request) {
-    if (request.status.source == any_source) return;  // a send
+    quiet_looks_ = 0;
+    if (request.status.source == any_source) return;  // no message has arrived: a send, or cancelled
     const Count expected = request.buffer().bytes();
-    if (request.note == call_.note_for(expected).bits && !request.error &&
-        (request.length == expected || any_length_ || !has_uniform_counts(call_.signature().kind))) [[likely]]
+    if (request.note == call_.note_for(expected).bits && request.length == expected) [[likely]]
         return;
     was_announcement_ = any_length_ && request.note == Note::for_announcement(call_.signature()).bits;
-    if (was_announcement_ || request.error) return;
-    request.set_error({ErrorClass::not_same, "the ranks called different collectives"});
+    const bool may_be_shorter = any_length_ || !has_uniform_counts(call_.signature().kind);
+    const std::uint32_t note = any_length_ ? Note::for_block(call_.signature()).bits : call_.note_for(expected).bits;
+    if (request.length > expected || !may_be_shorter || (request.note != note && !was_announcement_))
+        dispute(*this, request);
 }
 
 }  // namespace tern::coll

@@ -5,16 +5,14 @@
 #pragma once
 
 #include "coll/geometry.hpp"
-#include "coll/signature.hpp"
+#include "coll/history.hpp"
 #include "p2p/batch.hpp"
 #include "p2p/transfer.hpp"
 
 namespace tern::coll {
 
-class LastingCall;
-
 // What this layer keeps for a context, from its first collective call on.
-class ContextState final : public Object, public Link<> {
+class ContextState final : public Object {
 public:
     static ContextState& of(Context& context) {
         if (!context.collective_state) [[unlikely]]
@@ -22,22 +20,12 @@ public:
         return static_cast<ContextState&>(*context.collective_state);
     }
 
-    // The latest calls, and those that have not ended, are remembered so that a mismatch can be explained.
-    struct Record {
-        int tag = -1;
-        Signature signature{};
-    };
-    Record& record_for(int tag) { return recent_[static_cast<unsigned>(tag) % std::size(recent_)]; }
-    List<LastingCall> lasting_calls;
-
-    Context& context;
+    History& history;
     Geometry geometry;
 
 private:
-    explicit ContextState(Context& context);
+    explicit ContextState(const Context& context);
     ~ContextState() override;
-
-    Record recent_[8];
 };
 
 class Call {
@@ -49,13 +37,13 @@ public:
           signature_(signature),
           tag_(context.next_collective_tag()),
           block_note_(Note::for_block(signature)) {
-        state_.record_for(tag_) = {tag_, signature};
+        history().remember(tag_, signature);
     }
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
 
     Context& context() const { return context_; }
-    ContextState& state() const { return state_; }
+    History& history() const { return state_.history; }
     Geometry& geometry() const { return state_.geometry; }
     int rank() const { return geometry().rank(); }
     int size() const { return geometry().size(); }
@@ -71,10 +59,10 @@ public:
     }
 
     // Copies the block that this rank sends to itself, and throws if the sizes disagree.
-    void copy_own(const Buffer& from, const Buffer& to);
+    void copy_own(const Buffer& from, const Buffer& to) const;
 
-    // A broadcast's root has `bytes`, as `source` tells. Goes on with that size if the signature allows it, or throws.
-    void meet_other_size(int source, Count bytes);
+    // A broadcast's root has `bytes`. Goes on with that size if the signature allows it, or throws.
+    void meet_other_size(int root, Count bytes);
 
 private:
     Context& context_;
@@ -85,25 +73,37 @@ private:
 };
 
 // A call that may still be running after later ones have begun.
-class LastingCall : public Call, public Link<> {
+class LastingCall : public Call {
 public:
-    LastingCall(Context& context, const Signature& signature) : Call(context, signature) {
-        state().lasting_calls.push_back(*this);
+    LastingCall(Context& context, const Signature& signature)
+        : Call(context, signature), record_{{}, tag(), signature} {
+        history().lasting.push_back(record_);
     }
-    ~LastingCall() { state().lasting_calls.remove(*this); }
+    ~LastingCall() { history().lasting.remove(record_); }
+
+private:
+    Record record_;
 };
 
 // The two are the same but on an intercommunicator.
 enum class Reach { own_group, remote_group };
 
+class Transfers;
+constinit inline List<Transfers, Transfers> open_transfers;
+
 // A batch that gives its messages the call's note, and checks the note and the length of those that it receives.
-class Transfers final : public Batch {
+class Transfers final : public Batch, public Link<Transfers> {
 public:
     explicit Transfers(Call& call, Reach reach = Reach::own_group)
         : Batch(call.context(),
                 {reach == Reach::own_group && call.context().is_inter() ? Channel::local : Channel::collective,
                  call.message_tag()}),
-          call_(call) {}
+          call_(call) {
+        open_transfers.push_back(*this);
+    }
+    ~Transfers() override { open_transfers.remove(*this); }
+
+    const Call& call() const { return call_; }
 
     void send(const Buffer& buffer, int destination) {
         label.note = call_.note_for(buffer.bytes()).bits;
@@ -121,10 +121,14 @@ public:
     }
     bool was_announcement() const { return was_announcement_; }
 
+    // For each look at waiting calls. True at the second look in a row that finds nothing completed.
+    bool has_just_stalled() { return quiet_looks_ < 2 && ++quiet_looks_ == 2; }
+
 private:
     void inspect(Request& request) override;
 
     Call& call_;
+    std::uint8_t quiet_looks_ = 0;
     bool any_length_ = false;
     bool was_announcement_ = false;
 };

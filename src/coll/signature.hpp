@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "datatype/op.hpp"
 
@@ -37,6 +38,9 @@ struct Signature {
     Count bytes = unspecified;  // of one rank's block
 };
 
+bool conflict(const Signature& one, const Signature& other);
+std::string describe(const Signature& signature);
+
 inline std::uint8_t code_of(const Op& op) { return static_cast<std::uint8_t>(op.which()); }
 
 // The 32 bits of a signature that travel with each message.
@@ -45,7 +49,6 @@ inline std::uint8_t code_of(const Op& op) { return static_cast<std::uint8_t>(op.
 // the receiver learns the whole signature. Any other message is a piece, whose note has a hash of root and byte count.
 struct Note {
     static constexpr std::uint32_t announcement_op = 15;  // the message is the size of a long broadcast
-    static constexpr std::uint32_t details = 1 << 20;
 
     static Note for_block(const Signature& signature) {
         return {static_cast<std::uint32_t>(signature.kind) | static_cast<std::uint32_t>(signature.form) << 5 |
@@ -59,11 +62,9 @@ struct Note {
         return {for_block(signature).bits | announcement_op << 7};
     }
 
-    Kind kind() const { return static_cast<Kind>(bits & 31); }
-    Form form() const { return static_cast<Form>(bits >> 5 & 3); }
-    std::uint8_t op() const { return bits >> 7 & 15; }
     bool is_piece() const { return (bits >> 11 & 1) != 0; }
-    int root() const { return static_cast<int>(bits >> 12) - 1; }  // unless it is a piece; modulo `details`
+    // What a message of this length tells. Roots are told modulo 2^20.
+    Signature signature(Count length) const;
 
     std::uint32_t bits;
 };

@@ -46,8 +46,11 @@ Task agree_on_id(const Context& context, int tag, ContextId& id) {
 }
 
 ContextId agree_on_id(Context& context) {
-    ContextId id = 0;
-    agree_on_id(context, context.next_collective_tag(), id).run();
+    ContextId id = context.rank() == 0 && !context.is_inter() ? new_context_id() : 0;
+    if (context.is_inter())
+        agree_on_id(context, context.next_collective_tag(), id).run();
+    else
+        coll::bcast(bytes_of(id), 0, context).run();
     return id;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/system.hpp"
 #include "coll/collective.hpp"
+#include "coll/mismatch.hpp"
 #include "comm/process_sets.hpp"
 #include "comm/spawn.hpp"
 #include "launch/job.hpp"
@@ -61,10 +62,13 @@ void finalize() {
         stage = Stage::running;
         throw;
     }
+    const std::optional<Error> mismatch = coll::unreceived_message();
+    const Ref<Communicator> error_target(everyone);
     everyone.session().end();
     self.release();
     everyone.release();
     stage = Stage::finalized;
+    if (mismatch) error_target->raise(*mismatch);
 }
 
 bool initialized() { return stage != Stage::before_init; }

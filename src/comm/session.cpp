@@ -2,6 +2,7 @@
 
 #include "base/info.hpp"
 #include "coll/collective.hpp"
+#include "coll/mismatch.hpp"
 #include "comm/communicator.hpp"
 #include "launch/job.hpp"
 #include "p2p/transfer.hpp"
@@ -38,6 +39,7 @@ void Session::start() {
         const ErrnoKeeper keeper;
         Info::set_in_environment("maxprocs", std::to_string(launch::join().size));
         start_engine();
+        coll::watch_for_mismatches();
         launch::set_active(true);
     }
     ++active_sessions;

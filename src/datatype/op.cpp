@@ -11,13 +11,6 @@ namespace {
 // Scattered elements are packed, combined and unpacked in pieces that stay in the first-level cache.
 constexpr Count reduction_piece_bytes = 4_KiB;
 
-const char* name_of_op(PredefinedOp op) {
-    static constexpr char names[][12] = {"MPI_OP_NULL", "MPI_MAX",    "MPI_MIN",    "MPI_SUM",     "MPI_PROD",
-                                         "MPI_LAND",    "MPI_BAND",   "MPI_LOR",    "MPI_BOR",     "MPI_LXOR",
-                                         "MPI_BXOR",    "MPI_MINLOC", "MPI_MAXLOC", "MPI_REPLACE", "MPI_NO_OP"};
-    return names[static_cast<Slot>(op)];
-}
-
 // Calls `use(offset, piece)` with a scratch span for each piece of whole elements.
 template <class Use>
 void in_whole_elements(Count bytes, Count element_size, Use use) {
@@ -27,6 +20,13 @@ void in_whole_elements(Count bytes, Count element_size, Use use) {
 }
 
 }  // namespace
+
+const char* name_of_op(PredefinedOp op) {
+    static constexpr char names[][12] = {"MPI_OP_NULL", "MPI_MAX",    "MPI_MIN",    "MPI_SUM",     "MPI_PROD",
+                                         "MPI_LAND",    "MPI_BAND",   "MPI_LOR",    "MPI_BOR",     "MPI_LXOR",
+                                         "MPI_BXOR",    "MPI_MINLOC", "MPI_MAXLOC", "MPI_REPLACE", "MPI_NO_OP"};
+    return names[static_cast<Slot>(op)];
+}
 
 Op* Op::create_predefined(Slot slot) {
     if (slot == 0 || slot > static_cast<Slot>(PredefinedOp::last)) return nullptr;

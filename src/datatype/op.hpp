@@ -13,6 +13,8 @@ enum class PredefinedOp : Slot {
     // clang-format on
 };
 
+const char* name_of_op(PredefinedOp op);
+
 // out[i] = left[i] op right[i], at any alignment. `out` may be `left` or `right`, but may not overlap them otherwise.
 using Kernel = void (*)(const void* left, const void* right, void* out, Count count);
 

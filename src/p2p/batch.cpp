@@ -19,6 +19,12 @@ void Batch::adopt(Request& request) {
     pending_.push_back(request);
 }
 
+std::vector<Request*> Batch::pending() const {
+    std::vector<Request*> requests;
+    for (Request* request = pending_.first(); request; request = pending_.after(*request)) requests.push_back(request);
+    return requests;
+}
+
 void Batch::completed(Request& request) {
     pending_.remove(request);
     collect(request);

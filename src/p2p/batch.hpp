@@ -9,6 +9,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "p2p/context.hpp"
 #include "p2p/task.hpp"
@@ -33,6 +34,10 @@ public:
     void adopt(Request& request);
 
     bool done() const { return pending_.empty(); }
+    std::vector<Request*> pending() const;
+
+    // Replaces any error so far. The batch still waits for its transfers.
+    void fail_with(const Error& error) { error_ = std::make_unique<Error>(error); }
 
     // Awaiting and wait() return when everything is complete, and then throw the first error.
     void wait() {

@@ -4,6 +4,7 @@
 
 #include "base/pool.hpp"
 #include "launch/job.hpp"
+#include "p2p/notice.hpp"
 #include "p2p/protocol.hpp"
 #include "p2p/stand_in.hpp"
 #include "p2p/task.hpp"
@@ -59,6 +60,7 @@ bool poll_until(bool (*done)(const void*), const void* argument) {
     }
     if (++fruitless_polls > spin_rounds || core_lock.wanted()) {
         fruitless_polls = 0;
+        look_around_if_due();
         const Unlocked unlocked;
         yield_core();
     }
@@ -120,6 +122,7 @@ void Waiter::sleep() {
         }
         nap_ = std::min(8 * nap_, longest_nap);
     }
+    look_around_if_due();
     ticket_ = doorbell.arm(!peers_with_output.empty());
     for (Peer* peer = peers_with_output.first(); peer; peer = List<Peer>::after(*peer))
         transport::Transport::request_room(peer->route);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "p2p/group.hpp"
+#include "p2p/notice.hpp"
 #include "p2p/protocol.hpp"
 
 namespace tern {
@@ -31,6 +32,7 @@ std::size_t memory_for(const Message& message) { return sizeof message + message
 }
 
 void keep_message(const Arrival& arrival, std::span<const std::byte> head) {
+    if (arrival.envelope.context == notice_context) return take_notice(arrival.sender, head);
     auto* message = new (pool.allocate(sizeof(Message) + head.size())) Message{{}, arrival, nullptr, head.size()};
     copy_bytes(reinterpret_cast<std::byte*>(message + 1), head.data(), head.size());
     unexpected_messages.push(*message);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "p2p/notice.hpp"
 #include "p2p/protocol.hpp"
 
 namespace tern {
@@ -44,7 +45,8 @@ bool try_send_packet(Request& request) {
         const auto ticket = static_cast<std::uint32_t>(request.ticket);
         if (!try_send_words(peer, PacketKind::accept, request.partner, request.slot(), ticket)) return false;
         request.phase = request.moved == request.length ? Phase::complete : ticket ? Phase::in_bulk : Phase::filling;
-    } else if (request.length <= eager_limit && !request.synchronous && !peer.has_paused_us) {
+    } else if (request.length <= eager_limit && !request.synchronous &&
+               (!peer.has_paused_us || request.envelope.context == notice_context)) {
         if (!try_send_bytes(request, make_header(PacketKind::eager, request.envelope, request.note), request.length))
             return false;
         request.phase = Phase::complete;

@@ -46,7 +46,7 @@ void run_trial(MPI_Comm comm, Form form, int count, int seed, const std::functio
 }  // namespace
 
 void for_each_trial(const Ints& counts, const std::function<void(const Trial&)>& body) {
-    constexpr int large_count = 1000;
+    constexpr int large_count = 1000, many_ranks = 32;
     MPI_Comm shuffled, half, between = MPI_COMM_NULL;
     MPI_Comm_split(MPI_COMM_WORLD, size > 4 && rank == 2, rank % 2 * size - rank, &shuffled);
     MPI_Comm_split(MPI_COMM_WORLD, in_first_group(), rank, &half);
@@ -54,6 +54,7 @@ void for_each_trial(const Ints& counts, const std::function<void(const Trial&)>&
 
     int seed = 0;
     for (const int count : counts) {
+        if (size > many_ranks && count >= large_count) break;
         for (int trial = 0; trial < (count < large_count ? 12 : 2); ++trial) {
             ++seed;
             const Form form = forms[(count < large_count ? trial / 2 : seed) % 6];

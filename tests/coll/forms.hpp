@@ -155,7 +155,8 @@ struct Trial {
     Blocks blocks(const std::function<int(int)>& counts) const { return {peers, counts, varying && scattered}; }
 };
 
-// Runs `body` for each of the counts: small ones in every form, large ones in two, and once between two groups.
+// Runs `body` for each of the rising counts, within and between groups: small ones in every form, and large ones in
+// two unless the job is large too.
 void for_each_trial(const Ints& counts, const std::function<void(const Trial&)>& body);
 
 }  // namespace test

@@ -1,0 +1,309 @@
+#include "coll/mismatch.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <map>
+
+#include "coll/call.hpp"
+#include "p2p/notice.hpp"
+
+namespace tern::coll {
+namespace {
+
+// A context and a tag.
+using CallId = std::pair<ContextId, int>;
+
+// What ranks tell each other about a call. A verdict's text follows it.
+struct Notice {
+    enum class Type : int {
+        question,  // "I called this. Tell me if you did not."
+        demand,    // "Tell me what you called."
+        answer,
+        forgotten,  // "That call has ended here, and I no longer know what it was."
+        verdict,
+    };
+
+    ContextId context;
+    int tag;
+    Type type;
+    int rank = 0;
+    ErrorClass error_class = ErrorClass::success;
+    Signature signature{};
+};
+
+struct Question {
+    ProcessId asker;
+    Notice notice;
+};
+
+struct Proceedings {
+    std::vector<Question> early_questions;  // about calls that have not begun here
+    std::map<CallId, Error> verdicts;
+    std::optional<Error> unreceived;
+};
+
+Proceedings& proceedings() {
+    static auto& all = *new Proceedings;
+    return all;
+}
+
+CallId id_of(const Call& call) { return {call.context().id(), call.tag()}; }
+
+void post_notice(ProcessId destination, const Notice& notice, std::string_view text = {}) {
+    std::string bytes(reinterpret_cast<const char*>(&notice), sizeof notice);
+    bytes += text;
+    send_notice(destination, std::as_bytes(std::span(bytes)));
+}
+
+template <class Visit>
+void for_each_open(CallId id, Visit visit) {
+    for (Transfers* each = open_transfers.first(); each; each = List<Transfers, Transfers>::after(*each))
+        if (id_of(each->call()) == id) visit(*each);
+}
+
+// Words for the errors.
+
+struct Party {
+    int rank;
+    ProcessId process;
+    std::optional<Signature> signature;
+};
+
+std::string name_of(const Party& party, const Context* context) {
+    if (context && !context->is_inter()) return fmt::format("rank {}", party.rank);
+    return fmt::format("rank {} (world rank {})", party.rank, party.process.rank);
+}
+
+std::string on(const Context* context) { return context && !context->name.empty() ? " on " + context->name : ""; }
+
+Error disagreement(const Context* context, Party one, Party other) {
+    if (other.rank < one.rank) std::swap(one, other);
+    const auto called = [&](const Party& party) {
+        return name_of(party, context) +
+               (party.signature ? " called " + describe(*party.signature) : " made no such call at that point");
+    };
+    return {ErrorClass::not_same,
+            fmt::format("collective calls{} do not match: {}, but {}", on(context), called(one), called(other))};
+}
+
+Party own_party(const Call& call) { return {call.rank(), this_process(), call.signature()}; }
+
+Error other_size(const Call& call, int other_rank, Count other_bytes) {
+    Signature other = call.signature();
+    other.bytes = other_bytes;
+    return disagreement(&call.context(), own_party(call), {other_rank, call.context().group()[other_rank], other});
+}
+
+// Verdicts.
+
+// Lets the sender go on, if it waits.
+void swallow(Message& message) {
+    unexpected_messages.remove(message);
+    Request& receive = Request::create(Phase::posted);
+    receive.set_buffer(Buffer::of_bytes(nullptr, 0));
+    receive.detach();
+    receive_message(receive, message);
+}
+
+void give_up(Transfers& transfers, const Error& error) {
+    transfers.fail_with(error);
+    for (Request* request : transfers.pending()) {
+        if (request->phase == Phase::running)
+            request->complete();  // it stood for an awaited answer
+        else if (request->phase == Phase::posted)
+            cancel_receive(*request);
+        else
+            cancel_send(*request);
+    }
+}
+
+// Tells whether it was news.
+bool accept_verdict(CallId id, const Error& error) {
+    const auto [verdict, is_new] = proceedings().verdicts.try_emplace(id, error);
+    for_each_open(id, [&first = verdict->second](Transfers& transfers) { give_up(transfers, first); });
+    return is_new;
+}
+
+void pronounce(const Call& call, const Error& error) {
+    if (!accept_verdict(id_of(call), error)) return;
+    const Context& context = call.context();
+    const Notice notice{context.id(), call.tag(), Notice::Type::verdict, call.rank(), error.error_class()};
+    const auto tell = [&](const Group& group) {
+        for (int rank = 0; rank < group.size(); ++rank)
+            if (group[rank] != this_process()) post_notice(group[rank], notice, error.what());
+    };
+    tell(context.group());
+    if (context.is_inter()) tell(context.remote_group());
+}
+
+// Questions and answers.
+
+ProcessId peer_of(const Transfers& transfers, const Request& request) {
+    const bool receives = request.phase == Phase::posted || request.phase == Phase::running;
+    return receives ? transfers.call().context().process(request.envelope.source, transfers.label.channel)
+                    : request.peer->process;
+}
+
+void ask(const Call& call, ProcessId peer, Notice::Type type) {
+    post_notice(peer, {call.context().id(), call.tag(), type, call.rank(), ErrorClass::success, call.signature()});
+}
+
+// Returns false if it is too early to answer.
+bool try_to_answer(const Question& question) {
+    const Notice& asked = question.notice;
+    const History* history = History::find(asked.context);
+    if (!history && asked.type == Notice::Type::question) return false;
+    if (history && !history->has_begun(asked.tag)) return false;
+    const std::optional<Signature> own = history ? history->recall(asked.tag) : std::nullopt;
+    Notice reply{asked.context, asked.tag, own ? Notice::Type::answer : Notice::Type::forgotten};
+    if (own) {
+        Signature theirs = asked.signature;
+        if (own->accepts_shorter || theirs.accepts_shorter) theirs.bytes = own->bytes;
+        if (asked.type == Notice::Type::question && !conflict(*own, theirs)) return true;
+        reply.signature = *own;
+    }
+    post_notice(question.asker, reply);
+    return true;
+}
+
+void answer_early_questions() {
+    constexpr std::size_t most_kept = 1024;  // those about a context that ended long ago are never answered
+    std::vector<Question>& questions = proceedings().early_questions;
+    if (questions.size() > most_kept) questions.erase(questions.begin());
+    std::erase_if(questions, try_to_answer);
+}
+
+// A peer's messages come in order, so what still waits when its answer arrives was left out of its call.
+void judge_answer(Transfers& transfers, ProcessId peer, const Notice& answer) {
+    const Call& call = transfers.call();
+    const Context& context = call.context();
+    Party other{
+        (transfers.label.channel == Channel::local ? context.group() : context.remote_group()).rank_of(peer), peer, {}};
+    if (answer.type == Notice::Type::answer) other.signature = answer.signature;
+    for (const Request* request : transfers.pending()) {
+        const Phase phase = request->phase;
+        if (phase != Phase::running && phase != Phase::posted && phase != Phase::offered) continue;
+        if (peer_of(transfers, *request) != peer) continue;
+        if (phase == Phase::running && (!other.signature || !conflict(*other.signature, call.signature())))
+            return pronounce(call, Error(*request->error));
+        if (other.signature ? conflict(*other.signature, call.signature()) : call.signature().form != Form::persistent)
+            return pronounce(call, disagreement(&context, own_party(call), other));
+    }
+}
+
+void hear(ProcessId sender, std::span<const std::byte> bytes) {
+    Notice notice{};
+    if (bytes.size() < sizeof notice) return;
+    std::memcpy(&notice, bytes.data(), sizeof notice);
+    const CallId id{notice.context, notice.tag};
+    if (notice.type == Notice::Type::verdict) {
+        const auto* text = reinterpret_cast<const char*>(bytes.data());
+        accept_verdict(id, {notice.error_class, {text + sizeof notice, text + bytes.size()}});
+    } else if (notice.type == Notice::Type::question || notice.type == Notice::Type::demand) {
+        proceedings().early_questions.push_back({sender, notice});
+        answer_early_questions();
+    } else {
+        for_each_open(id, [&](Transfers& transfers) { judge_answer(transfers, sender, notice); });
+    }
+}
+
+void ask_awaited_peers(const Transfers& transfers) {
+    std::vector<ProcessId> awaited;
+    for (const Request* request : transfers.pending())
+        if (request->phase == Phase::posted || request->phase == Phase::offered)
+            awaited.push_back(peer_of(transfers, *request));
+    for (const ProcessId peer : awaited) ask(transfers.call(), peer, Notice::Type::question);
+}
+
+void look_at_waiting_calls() {
+    answer_early_questions();
+    for (Transfers* each = open_transfers.first(); each; each = List<Transfers, Transfers>::after(*each)) {
+        if (each->done()) continue;
+        const auto verdict = proceedings().verdicts.find(id_of(each->call()));
+        if (verdict != proceedings().verdicts.end())
+            give_up(*each, verdict->second);
+        else if (each->has_just_stalled() && each->call().signature().form != Form::internal)
+            ask_awaited_peers(*each);  // not in MPI_Finalize, whose peers may have left
+    }
+}
+
+}  // namespace
+
+void watch_for_mismatches() { listener = {hear, look_at_waiting_calls}; }
+
+void dispute(Transfers& transfers, const Request& receive) {
+    const Call& call = transfers.call();
+    const Context& context = call.context();
+    const Note note{receive.note};
+    Party other{receive.status.source, context.process(receive.status.source, transfers.label.channel),
+                note.signature(receive.length)};
+    if (call.signature().bytes == Signature::unspecified && other.signature->kind == call.signature().kind)
+        other.signature->bytes = Signature::unspecified;
+    const bool explained = conflict(*other.signature, call.signature());
+    const bool must_ask = !explained && note.bits != call.note_for(call.signature().bytes).bits;
+    const Error error =
+        explained ? disagreement(&context, own_party(call), other)
+                  : Error(receive.error && !must_ask ? ErrorClass::truncate : ErrorClass::not_same,
+                          fmt::format("the counts of a collective call{} do not match: {} sent {} bytes, but {} "
+                                      "expected {} in {}",
+                                      on(&context), name_of(other, &context), receive.length,
+                                      name_of(own_party(call), &context), receive.buffer().bytes(),
+                                      describe(call.signature())));
+
+    // This request holds the transfers, and with them the call, until the verdict.
+    Request& hold = Request::create(Phase::running);
+    hold.envelope = receive.envelope;
+    hold.status = {};
+    hold.set_error(error);
+    transfers.adopt(hold);
+    do_soon([id = id_of(call), error, must_ask, peer = other.process] {
+        const Call* still_open = nullptr;
+        for_each_open(id, [&](Transfers& open) { still_open = &open.call(); });
+        if (still_open) must_ask ? ask(*still_open, peer, Notice::Type::demand) : pronounce(*still_open, error);
+    });
+}
+
+void fail_everywhere(const Call& call, const Error& error) {
+    pronounce(call, error);
+    throw Error(error);
+}
+
+void fail_for_size(const Call& call, int other_rank, Count other_bytes) {
+    fail_everywhere(call, other_size(call, other_rank, other_bytes));
+}
+
+void warn_of_size(const Call& call, int other_rank, Count other_bytes) {
+    static constinit bool warned = false;
+    if (std::exchange(warned, true)) return;
+    const ErrnoKeeper keeper;
+    std::fprintf(stderr, "tern: rank %d: warning: %s; Open MPI lets this pass, so the job goes on\n",
+                 this_process().rank, other_size(call, other_rank, other_bytes).what());
+}
+
+void note_unreceived_messages(const History& history) {
+    for (const Channel channel : {Channel::collective, Channel::local}) {
+        const Envelope any{history.id() + static_cast<ContextId>(channel), any_source, any_tag};
+        while (Message* message = unexpected_messages.find(any)) {
+            const int tag = message->envelope.tag % Context::collective_tags;
+            const Party sender{message->envelope.source, message->sender,
+                               Note{message->note}.signature(message->length)};
+            // What a context's later or lasting calls will take can only be judged once it has ended.
+            if (history.context() && (!history.has_begun(tag) || !history.lasting.empty())) break;
+            if (sender.signature->form != Form::internal && !proceedings().verdicts.contains({history.id(), tag}) &&
+                !proceedings().unreceived) {
+                const Party own{history.rank(), this_process(), history.recall(tag)};
+                proceedings().unreceived = disagreement(history.context(), own, sender);
+            }
+            swallow(*message);
+        }
+    }
+}
+
+std::optional<Error> unreceived_message() {
+    catch_up();
+    for (const auto& [id, history] : histories()) note_unreceived_messages(history);
+    return std::exchange(proceedings().unreceived, std::nullopt);
+}
+
+}  // namespace tern::coll

@@ -39,6 +39,10 @@ function(add_binding abi name version)
     add_custom_target(generate_${abi} DEPENDS ${generated}/stamp)
 
     add_library(tern_${abi} SHARED ${sources} ${kind_sources} abi/${abi}/symbols.cpp)
+    # Apart, so that a hot entry point inlines only what headers offer.
+    set_target_properties(tern_${abi} PROPERTIES UNITY_BUILD_MODE GROUP)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP generated)
+    set_source_files_properties(${kind_sources} abi/${abi}/symbols.cpp PROPERTIES UNITY_GROUP written)
     add_dependencies(tern_${abi} generate_${abi})
     target_include_directories(tern_${abi} PUBLIC ${headers} PRIVATE . abi/${abi} ${generated})
     target_link_libraries(tern_${abi} PRIVATE tern_core tern_private_runtime)

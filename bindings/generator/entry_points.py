@@ -1,10 +1,12 @@
 """Writes the C entry points of a chapter."""
 
 import re
-from collections.abc import Container
-from dataclasses import dataclass
+import textwrap
+from collections.abc import Container, Iterator
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
+from .conversions import Converter
 from .model import Chapter, Parameter, Procedure
 
 FORTRAN_PREFIX = "tern_fortran_"
@@ -20,96 +22,6 @@ def depends_on_language(procedure: Procedure) -> bool:
     """Such a procedure has a second entry point, for the Fortran library to call."""
     fields = [text for each in procedure.parameters for text in each.kind.fields.values()]
     return "language" in mentions(" ".join([procedure.expression, *fields]))
-
-
-@dataclass(frozen=True)
-class Conversion:
-    """The statements for one parameter before and after the call."""
-
-    before: str
-    after: str = ""
-
-
-@dataclass(frozen=True)
-class Converter:
-    parameter: Parameter
-    constants: Container[str]  # of the ABI
-
-    @property
-    def core(self) -> str:
-        return self.parameter.kind["core"] or "int"
-
-    @property
-    def error_class(self) -> str:
-        return f"ErrorClass::{self.parameter.kind['error'] or 'arg'}"
-
-    def pairs(self, field: str) -> list[tuple[str, str]]:
-        pairs = [each.partition("=") for each in self.parameter.kind[field].split()]
-        return [(name, value) for name, _, value in pairs if name in self.constants or not name.startswith("MPI")]
-
-    def to_core(self, value: str) -> str:
-        kind, invalid = self.parameter.kind, f"invalid_constant<{self.core}>($, $name, {self.error_class})"
-        if flags := self.pairs("flags"):
-            bits = " | ".join(f"($ & {name} ? static_cast<int>({core}) : 0)" for name, core in flags)
-            code = f"$ & ~({' | '.join(name for name, _ in flags)}) ? {invalid} : static_cast<{self.core}>({bits})"
-        else:
-            choices = "".join(f"$ == {name} ? {core} : " for name, core in self.pairs("map"))
-            code = choices + (kind["in"] or (invalid if choices else "$"))
-        return self.parameter.expand(code, value)
-
-    def from_core(self, value: str) -> str:
-        kind, pairs = self.parameter.kind, self.pairs("map")
-        if flags := self.pairs("flags"):
-            code = " | ".join(f"(static_cast<int>($) & static_cast<int>({core}) ? {name} : 0)" for name, core in flags)
-        else:
-            otherwise = kind["out"] or (pairs.pop()[0] if pairs and not kind["in"] else "$")
-            code = "".join(f"$ == {core} ? {name} : " for name, core in pairs) + otherwise
-        return self.parameter.expand(code, value)
-
-    def input(self) -> str:
-        parameter, raw = self.parameter, f"{self.parameter.name}_"
-        if parameter.length is not None:
-            return (f'read_array<{self.core}>({raw}, {parameter.length}, "{parameter.name}", '
-                    f"[&](const auto& item) -> {self.core} {{ return {self.to_core('item')}; }})")
-        by_value = parameter.direction == "in" or parameter.is_pointer
-        return self.to_core(raw if by_value else f'*binding::required({raw}, "{parameter.name}")')
-
-    def guarded(self, statement: str) -> str:
-        return f"if ({self.parameter.condition}) {{ {statement} }}" if self.parameter.condition else statement
-
-    def variable(self, value: str) -> str:
-        if self.parameter.condition:
-            value = f"when({self.parameter.condition}, [&]() -> decltype(auto) {{ return {value}; }})"
-        return f"auto&& {self.parameter.name} = {value};"
-
-    def output(self) -> Conversion:
-        parameter, name = self.parameter, self.parameter.name
-        if parameter.length is None:
-            declaration, check = f"{self.core} {name}{{}};", f'binding::required({name}_, "{name}");'
-            store = f"*{name}_ = {self.from_core(name)};"
-            if "takes_errors" in parameter.kind["traits"]:  # a constructor that fails leaves the null handle
-                check += f" *{name}_ = HandleTraits<{parameter.kind['class']}>::null();"
-        else:
-            declaration = f"Results<{self.core}> {name}; const Count {name}_length = {parameter.length};"
-            check = f'required_array({name}_, {name}_length, "{name}");'
-            store = (f"write_array({name}_, {name}_length, {name}, "
-                     f"[&](const auto& item) {{ return {self.from_core('item')}; }});")
-        if parameter.direction == "inout":
-            check = f"{name} = {self.input()};"
-        if parameter.kind["store"]:
-            store = parameter.expand(parameter.kind["store"], name) + ";"
-        return Conversion(f"{declaration} {self.guarded(check)}", self.guarded(store))
-
-    def conversion(self) -> Conversion:
-        parameter, kind, name = self.parameter, self.parameter.kind, self.parameter.name
-        if kind["view"] and not (parameter.direction == "in" and kind["in"]):
-            return Conversion(self.variable(parameter.expand(kind["view"], f"{name}_")))
-        if parameter.direction == "free":
-            return Conversion(self.variable(f'owned_object<{kind["class"]}>({name}_, "{name}")'),
-                              f"close_handle({name}, {name}_);")
-        if parameter.direction == "in" or (parameter.direction == "inout" and kind.is_handle):
-            return Conversion(self.variable(self.input()))
-        return self.output()
 
 
 def error_taker(procedure: Procedure) -> Parameter | None:
@@ -140,37 +52,79 @@ def statements(procedure: Procedure, constants: Container[str]) -> list[str]:
 def judgement(procedure: Procedure) -> str:
     taker = error_taker(procedure)
     if procedure.name.startswith("MPI_T_"):
-        return f'judge_without_handler(error, "{procedure.name}")'
+        return "judge_without_handler(error, procedure)"
     if procedure.error_target:
         handle = next((each for each in mentions(procedure.error_target) if each.endswith("_")), "")
         find = f"[](std::uintptr_t {handle}) -> ErrorTarget* {{ return {procedure.error_target}; }}"
-        return f'judge(error, "{procedure.name}", {find}, bits_of({handle or 0}))'
+        return f"judge(error, procedure, {find}, bits_of({handle or 0}))"
     if taker:
-        return f'judge_on<{taker.kind["class"]}>(error, "{procedure.name}", {taker.name}_)'
-    return f'judge(error, "{procedure.name}")'
+        return f'judge_on<{taker.kind["class"]}>(error, procedure, {taker.name}_)'
+    return "judge(error, procedure)"
 
 
-def body(procedure: Procedure, constants: Container[str], language: str) -> str:
+def braces(lines: list[str]) -> str:
+    return "{\n" + textwrap.indent("\n".join(lines), "    ") + "\n}"
+
+
+def origin(procedure: Procedure) -> list[str]:
+    return [f'const char* const procedure = "{procedure.name}";', "void* const caller = __builtin_return_address(0);"]
+
+
+def body(procedure: Procedure, constants: Container[str], hot: bool = False, language: str = "c") -> list[str]:
     lines = [f"constexpr bool large = {str(procedure.large).lower()};",
              f"constexpr Language language = Language::{language};"]
     if procedure.result:
         lines += [f"auto&& {each.name} = {each.name}_;" for each in procedure.parameters if each.name != "varargs"]
-        lines.append(f"return {procedure.expression};")
-    else:
-        lines += ["Verdict verdict;", "try {", f'    const Call this_call("{procedure.name}");',
-                  *(f"    {each}" for each in statements(procedure, constants)), "    return MPI_SUCCESS;",
-                  f"}} catch (const std::exception& error) {{ verdict = {judgement(procedure)}; }}",
-                  "return verdict.deliver();"]
-    return "{\n" + "".join(f"    {line}\n" for line in lines) + "}\n"
+        return [*lines, f"return {procedure.expression};"]
+    call = f"const {'Call' if hot else 'OutOfLineCall'} this_call(procedure, caller);"
+    attempt = braces([call, *statements(procedure, constants), "return MPI_SUCCESS;"])
+    return [*lines, "Verdict verdict;", f"try {attempt}",
+            f"catch (const std::exception& error) {{ verdict = {judgement(procedure)}; }}", "return verdict.deliver();"]
 
 
-def definition(procedure: Procedure, constants: Container[str]) -> str:
-    name = procedure.name
-    code = f"{EXPORT} {procedure.prototype('P' + name, '_')} {body(procedure, constants, 'c')}"
-    code += f'{EXPORT} [[gnu::weak, gnu::alias("P{name}")]] decltype(P{name}) {name};\n'
+def exported(procedure: Procedure, lines: list[str], hot: bool = False) -> str:
+    name, attribute = procedure.name, "flatten" if hot else "cold"
+    code = braces(origin(procedure) + lines)
+    return (f"{EXPORT} [[gnu::{attribute}]] {procedure.prototype('P' + name, '_')} {code}\n"
+            f'{EXPORT} [[{"" if hot else "gnu::cold, "}gnu::weak, gnu::alias("P{name}")]] decltype(P{name}) {name};\n')
+
+
+def alone(procedure: Procedure, constants: Container[str], hot: bool) -> Iterator[str]:
+    yield exported(procedure, body(procedure, constants, hot), hot)
     if depends_on_language(procedure) and not procedure.c_only:
-        code += f"{EXPORT} {procedure.prototype(FORTRAN_PREFIX + name, '_')} {body(procedure, constants, 'fortran')}"
-    return code
+        lines = origin(procedure) + body(procedure, constants, language="fortran")
+        yield f"{EXPORT} [[gnu::cold]] {procedure.prototype(FORTRAN_PREFIX + procedure.name, '_')} {braces(lines)}\n"
+
+
+def together(procedures: list[Procedure], constants: Container[str]) -> Iterator[str]:
+    """One body for an entry's forms. It takes the widest counts, and every parameter that its family appends."""
+    widest = max(procedures, key=lambda each: each.large)
+    own = widest.parameters[:widest.own_count]
+    forms = list({each.expression: each for each in procedures}.values())
+    cases = [replace(form, parameters=form.parameters[form.own_count:]) for form in forms]
+    switch = " else ".join(f"if (form == {number}) {braces(statements(case, constants))}"
+                           for number, case in enumerate(cases))
+    parameters = {each.name: each for each in own + [each for case in cases for each in case.parameters]}
+    declarations = ", ".join(each.declaration(f"{name}_") for name, each in parameters.items())
+    shared = f"forms_of_{widest.name}"
+    lines = body(replace(widest, parameters=own, expression=switch), constants)
+    yield (f"[[gnu::cold, gnu::noinline]] static int {shared}({declarations}, const char* procedure, void* caller, "
+           f"int form) {braces(lines)}\n")
+    for procedure in procedures:
+        has = [each.name for each in procedure.parameters]
+        values = ", ".join(f"{name}_" if name in has else "{}" for name in parameters)
+        number = [each.expression for each in forms].index(procedure.expression)
+        yield exported(procedure, [f"return {shared}({values}, procedure, caller, {number});"])
+
+
+def definitions(procedures: list[Procedure], constants: Container[str], hot: set[str]) -> Iterator[str]:
+    groups: dict[tuple[str, ...], list[Procedure]] = {}
+    for each in procedures:
+        apart = each.name in hot or depends_on_language(each) or "large" in mentions(each.expression)
+        pointees = [parameter.c_type for parameter in each.parameters[:each.own_count] if not parameter.by_value]
+        groups.setdefault((each.name,) if apart else (each.entry, "", *pointees), []).append(each)
+    for group in groups.values():
+        yield from together(group, constants) if len(group) > 1 else alone(group[0], constants, group[0].name in hot)
 
 
 def entry_points(chapter: Chapter, abi: str, constants: Container[str]) -> str:
@@ -178,11 +132,13 @@ def entry_points(chapter: Chapter, abi: str, constants: Container[str]) -> str:
     of_kinds = [header for procedure in procedures for each in procedure.parameters if not procedure.result
                 for header in each.kind["include"].split()]
     includes = dict.fromkeys(['"kinds/errors.hpp"', '"kinds/values.hpp"', *chapter.includes, *of_kinds])
+    converters = [Converter(each, constants) for procedure in procedures for each in procedure.parameters]
+    readers = dict.fromkeys(each.reader() for each in converters if each.reads_array)
     return "\n".join([
         f"// Generated from api/{chapter.name}.api.",
         *(f"#include {each}" for each in includes),
         '\n#pragma GCC diagnostic ignored "-Wunused-variable"\n#pragma GCC diagnostic ignored "-Wunused-parameter"',
         '#pragma GCC diagnostic ignored "-Wunused-but-set-variable"\n',
-        'namespace tern::binding {\nextern "C" {\n',
-        *(definition(each, constants) for each in procedures),
+        "namespace tern::binding {\n", *readers, 'extern "C" {\n',
+        *definitions(procedures, constants, chapter.hot),
         "}\n}\n"])

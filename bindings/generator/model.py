@@ -52,6 +52,10 @@ class Parameter:
         """Whether the kind's own C type is a pointer, so that an output needs no other."""
         return self.c_type.endswith("*")
 
+    @property
+    def by_value(self) -> bool:
+        return not re.search(r"[*[]", self.declaration(""))
+
     def expand(self, template: str, value: str) -> str:
         """Fills in one of the kind's fields."""
         words = {"name": f'"{self.name}"', "type": self.c_type, "length": self.length or "1", **self.arguments}
@@ -78,6 +82,8 @@ class Procedure:
     abis: frozenset[str]
     c_only: bool
     error_target: str | None
+    entry: str  # the name in the table
+    own_count: int  # of the parameters that are the entry's, and not appended by its family
 
     @property
     def large(self) -> bool:
@@ -93,6 +99,7 @@ class Chapter:
     name: str
     includes: list[str] = field(default_factory=list)
     procedures: list[Procedure] = field(default_factory=list)
+    hot: set[str] = field(default_factory=set)  # the names of those to make fast; the others are made small
 
 
 @dataclass(frozen=True)

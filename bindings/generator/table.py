@@ -151,7 +151,7 @@ class Parser:
                 parameters=[self.parameter(each) for each in parameters + appended],
                 expression=wrapper.replace("$", expression), result=ending[1],
                 abis=frozenset(flags & set(ABIS) or ABIS), c_only="c_only" in flags or name.startswith("T_"),
-                error_target=ending[3])
+                error_target=ending[3], entry=name, own_count=len(parameters))
             large = [replace(each, large=True) for each in procedure.parameters]
             yield replace(procedure, parameters=large) if procedure.large else procedure
             if not procedure.large and any(len(each.kind.c_types) > 1 for each in large):
@@ -169,6 +169,8 @@ class Parser:
             with block.blamed():
                 if block.keyword == "include":
                     chapter.includes.append(block.rest)
+                elif block.keyword == "hot":
+                    chapter.hot |= {f"MPI_{name}" for name in " ".join([block.rest, *block.body]).split()}
                 elif block.keyword == "use":
                     self.add(chapter, self.instantiate(block))
                 elif block.keyword[0].isupper():
@@ -182,4 +184,8 @@ def read_table(folder: Path) -> Table:
     files = {path.stem: split_blocks(path, path.read_text()) for path in sorted(folder.glob("*.api"))}
     parser = Parser([block for blocks in files.values() for block in blocks])
     handles = [parser.kind(name) for (_, name), block in parser.definitions.items() if block.keyword == "handle"]
-    return Table([parser.add(Chapter(name), blocks) for name, blocks in files.items()], handles)
+    chapters = [parser.add(Chapter(name), blocks) for name, blocks in files.items()]
+    for chapter in chapters:
+        if strays := chapter.hot - {each.name for each in chapter.procedures}:
+            raise SystemExit(f"{folder / chapter.name}.api: error: {min(strays)} is hot, but has no entry here")
+    return Table(chapters, handles)

@@ -6,19 +6,18 @@
 
 namespace tern::binding {
 
-[[gnu::always_inline]] inline std::byte* plain_address(const void* address, const char* name) {
+inline std::byte* plain_address(const void* address, const char* name) {
     if (address == MPI_IN_PLACE) [[unlikely]]
         fail(ErrorClass::buffer, "{} cannot be MPI_IN_PLACE here", name);
     return address_of(address);
 }
 
-[[gnu::always_inline]] inline Buffer checked_buffer(const void* address, Count count, MPI_Datatype type,
-                                                    const char* name) {
+inline Buffer checked_buffer(const void* address, Count count, MPI_Datatype type, const char* name) {
     return Buffer::checked(plain_address(address, name), count, object<Datatype>(type, "the datatype"));
 }
 
-[[gnu::always_inline]] inline std::optional<Buffer> checked_buffer_or_in_place(const void* address, Count count,
-                                                                               MPI_Datatype type, const char* name) {
+inline std::optional<Buffer> checked_buffer_or_in_place(const void* address, Count count, MPI_Datatype type,
+                                                        const char* name) {
     if (address == MPI_IN_PLACE) return {};
     return checked_buffer(address, count, type, name);
 }

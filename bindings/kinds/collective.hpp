@@ -48,7 +48,7 @@ inline std::optional<coll::Blocks> unless_in_place(const void* address, const co
 }
 
 // Programs built for Open MPI may rely on what it lets pass: aliased buffers, and a broadcast that is too short.
-[[gnu::always_inline]] inline coll::Collective as_in_this_abi(coll::Collective collective) {
+inline coll::Collective as_in_this_abi(coll::Collective collective) {
     if constexpr (this_abi == Abi::openmpi)
         collective.accepts_shorter = collective.kind == coll::Kind::bcast;
     else

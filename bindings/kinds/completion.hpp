@@ -15,8 +15,7 @@ enum class Retire : bool { no, yes };
 void conclude_any_kind(const Requests& requests, Count index, const Statuses& statuses, Count place, Retire retire);
 
 // Retires a request, and returns true, if it is the common kind that needs no more than that.
-[[gnu::always_inline]] inline bool retire_plain(Request* request, const Requests& requests, Count index,
-                                                const Statuses& statuses) {
+inline bool retire_plain(Request* request, const Requests& requests, Count index, const Statuses& statuses) {
     if (!request || request->has_extras) [[unlikely]]
         return false;
     statuses.set(index, request->status);
@@ -25,14 +24,14 @@ void conclude_any_kind(const Requests& requests, Count index, const Statuses& st
     return true;
 }
 
-[[gnu::always_inline]] inline void wait_one(const Requests& requests, const Statuses& status) {
+inline void wait_one(const Requests& requests, const Statuses& status) {
     Request* request = requests[0];
     if (request) wait_for(*request);
     if (!retire_plain(request, requests, 0, status)) conclude_any_kind(requests, 0, status, 0, Retire::yes);
 }
 
 // For the request of a blocking receive.
-[[gnu::always_inline]] inline void finish_receive(Request& request, const Statuses& status) {
+inline void finish_receive(Request& request, const Statuses& status) {
     wait_for(request);
     status.set(0, request.status);
     if (request.error) [[unlikely]]

@@ -11,14 +11,14 @@ namespace tern::binding {
          context.is_inter() ? "remote group" : "communicator", context.remote_size());
 }
 
-[[gnu::always_inline]] inline int checked_destination(int rank, const Context& context, const char* name) {
+inline int checked_destination(int rank, const Context& context, const char* name) {
     if (static_cast<unsigned>(rank) < static_cast<unsigned>(context.remote_size())) [[likely]]
         return rank;
     if (rank != MPI_PROC_NULL) reject_rank(rank, context, name);
     return proc_null;
 }
 
-[[gnu::always_inline]] inline int checked_source(int rank, const Context& context, const char* name) {
+inline int checked_source(int rank, const Context& context, const char* name) {
     return rank == MPI_ANY_SOURCE ? any_source : checked_destination(rank, context, name);
 }
 

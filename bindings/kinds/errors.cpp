@@ -73,7 +73,7 @@ int Verdict::deliver() {
     return result;
 }
 
-Verdict judge(const std::exception& thrown, const char* call, FindTarget find, std::uintptr_t bits) {
+Verdict judge(const std::exception& thrown, const char* call, FindTarget find, std::uintptr_t bits) noexcept {
     const ErrnoKeeper keeper;
     const Locked locked;
     const Error error = as_error(thrown);
@@ -94,7 +94,7 @@ Verdict judge(const std::exception& thrown, const char* call, FindTarget find, s
     return verdict;
 }
 
-Verdict judge_without_handler(const std::exception& thrown, const char* call) {
+Verdict judge_without_handler(const std::exception& thrown, const char* call) noexcept {
     const Locked locked;
     return record(as_error(thrown), call);
 }

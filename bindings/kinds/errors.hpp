@@ -35,8 +35,8 @@ using FindTarget = ErrorTarget* (*)(std::uintptr_t bits);
 
 // Records the error, and ends the job if it is fatal. Call these in a catch block.
 [[gnu::cold]] Verdict judge(const std::exception& error, const char* call, FindTarget find = nullptr,
-                            std::uintptr_t bits = 0);
-[[gnu::cold]] Verdict judge_without_handler(const std::exception& error, const char* call);
+                            std::uintptr_t bits = 0) noexcept;
+[[gnu::cold]] Verdict judge_without_handler(const std::exception& error, const char* call) noexcept;
 
 // Of the null handles, only MPI_FILE_NULL takes errors.
 template <class T>
@@ -46,7 +46,8 @@ ErrorTarget* null_error_target() {
 }
 
 template <class T>
-[[gnu::cold, gnu::noinline]] Verdict judge_on(const std::exception& error, const char* call, Handle<T> handle) {
+[[gnu::cold, gnu::noinline]] Verdict judge_on(const std::exception& error, const char* call,
+                                              Handle<T> handle) noexcept {
     const FindTarget find = [](std::uintptr_t bits) -> ErrorTarget* {
         T* object = T::find(slot_of<T>(from_bits<T>(bits)));
         return object ? object : null_error_target<T>();
@@ -55,7 +56,8 @@ template <class T>
 }
 
 template <class T>
-[[gnu::cold, gnu::noinline]] Verdict judge_on(const std::exception& error, const char* call, const Handle<T>* handle) {
+[[gnu::cold, gnu::noinline]] Verdict judge_on(const std::exception& error, const char* call,
+                                              const Handle<T>* handle) noexcept {
     return judge_on<T>(error, call, handle ? *handle : HandleTraits<T>::null());
 }
 

@@ -32,7 +32,7 @@ template <class T>
 using Handle = typename HandleTraits<T>::Handle;
 
 template <class Value>
-[[gnu::always_inline]] inline std::uintptr_t bits_of(Value handle) {
+inline std::uintptr_t bits_of(Value handle) {
     if constexpr (std::is_pointer_v<Value>) {
         return reinterpret_cast<std::uintptr_t>(handle);
     } else {
@@ -41,7 +41,7 @@ template <class Value>
 }
 
 template <class T>
-[[gnu::always_inline]] inline Handle<T> from_bits(std::uintptr_t bits) {
+inline Handle<T> from_bits(std::uintptr_t bits) {
     if constexpr (std::is_pointer_v<Handle<T>>) {
         return reinterpret_cast<Handle<T>>(bits);
     } else {
@@ -62,7 +62,7 @@ public:
     static constexpr std::size_t size = std::extent_v<decltype(HandleTraits<T>::predefined)>;
 
     // Null if the handle is not predefined.
-    [[gnu::always_inline]] static const Entry* find(Handle<T> handle) {
+    static const Entry* find(Handle<T> handle) {
         const Entry* guess = &HandleTraits<T>::predefined[guess_for(handle).load(std::memory_order_relaxed)];
         return __builtin_expect(guess->handle == handle, true) ? guess : search(handle);
     }
@@ -76,7 +76,7 @@ public:
     }
 
 private:
-    [[gnu::always_inline]] static std::atomic<std::uint8_t>& guess_for(Handle<T> handle) {
+    static std::atomic<std::uint8_t>& guess_for(Handle<T> handle) {
         return guesses_[hash_of_predefined(bits_of(handle)) % std::size(guesses_)];
     }
 
@@ -94,7 +94,7 @@ private:
 
 // No object has the slot of a null or invalid handle.
 template <class T>
-[[gnu::always_inline]] inline Slot slot_of(Handle<T> handle) {
+inline Slot slot_of(Handle<T> handle) {
     const std::uintptr_t untagged = bits_of(handle) ^ handle_tag<T>;
     if (untagged < slot_limit) return untagged;
     if constexpr (PredefinedHandles<T>::size == 1) return 0;
@@ -104,7 +104,7 @@ template <class T>
 
 // For an object that is not predefined in the ABI.
 template <class T>
-[[gnu::always_inline]] inline Handle<T> tagged_handle(Slot slot) {
+inline Handle<T> tagged_handle(Slot slot) {
     return from_bits<T>(handle_tag<T> | slot);
 }
 
@@ -167,7 +167,7 @@ template <class T>
 }
 
 template <class T>
-[[gnu::always_inline]] inline T& object(Handle<T> handle, const char* name) {
+inline T& object(Handle<T> handle, const char* name) {
     T* found = T::find(slot_of<T>(handle));
     if (!found) [[unlikely]]
         reject_handle<T>(handle, name);
@@ -175,7 +175,7 @@ template <class T>
 }
 
 template <class T>
-[[gnu::always_inline]] inline T* optional_object(Handle<T> handle, const char* name) {
+inline T* optional_object(Handle<T> handle, const char* name) {
     return handle == HandleTraits<T>::null() ? nullptr : &object<T>(handle, name);
 }
 
@@ -188,7 +188,7 @@ Handle<T> open_handle(const Ref<T>& object) {
 
 // For objects from a slab, which do not count their handles.
 template <class T>
-[[gnu::always_inline]] inline Handle<T> open_handle(T* object) {
+inline Handle<T> open_handle(T* object) {
     return object ? tagged_handle<T>(object->slot()) : HandleTraits<T>::null();
 }
 

@@ -15,9 +15,7 @@ public:
     Count size() const { return size_; }
 
     // Null for MPI_REQUEST_NULL.
-    [[gnu::always_inline]] Request* operator[](Count index) const {
-        return optional_object<Request>(first_[index], "a request");
-    }
+    Request* operator[](Count index) const { return optional_object<Request>(first_[index], "a request"); }
 
     // Only for an `inout` parameter.
     void clear(Count index) const { const_cast<MPI_Request*>(first_)[index] = MPI_REQUEST_NULL; }

@@ -40,14 +40,14 @@ public:
 
     bool ignored() const { return first_ == MPI_STATUS_IGNORE; }
 
-    [[gnu::always_inline]] void set(Count index, const Status& status) const {
+    void set(Count index, const Status& status) const {
         if (ignored()) return;
         first_[index].MPI_SOURCE = source_to_abi(status.source);
         first_[index].MPI_TAG = tag_to_abi(status.tag);
         set_hidden_fields(first_[index], status.bytes, status.cancelled);
     }
 
-    [[gnu::always_inline]] Statuses& operator=(const Status& status) {
+    Statuses& operator=(const Status& status) {
         set(0, status);
         return *this;
     }

@@ -16,7 +16,7 @@
 namespace tern::binding {
 
 template <class T>
-[[gnu::always_inline]] inline T* required(T* pointer, const char* name) {
+inline T* required(T* pointer, const char* name) {
     if (!pointer) [[unlikely]]
         reject_null_pointer(name);
     return pointer;
@@ -25,7 +25,7 @@ template <class T>
 [[noreturn, gnu::cold]] void reject_negative(Count value, const char* name, ErrorClass error_class);
 
 template <class Integer>
-[[gnu::always_inline]] inline Integer not_negative(Integer value, const char* name, ErrorClass error_class) {
+inline Integer not_negative(Integer value, const char* name, ErrorClass error_class) {
     if (value < 0) [[unlikely]]
         reject_negative(value, name, error_class);
     return value;
@@ -44,17 +44,6 @@ Integer narrow(Count value) {
 template <class Integer>
 Integer narrow_or_undefined(Count value) {
     return value == undefined ? MPI_UNDEFINED : narrow<Integer>(value);
-}
-
-// The value of a parameter that matters only if the condition holds. A handle's object becomes a pointer.
-template <class Convert>
-[[gnu::always_inline]] inline auto when(bool condition, Convert convert) {
-    using Value = std::remove_cvref_t<decltype(convert())>;
-    if constexpr (std::is_base_of_v<Object, Value>) {
-        return condition ? &convert() : nullptr;
-    } else {
-        return condition ? convert() : Value{};
-    }
 }
 
 inline void required_array(const void* array, Count length, const char* name) {

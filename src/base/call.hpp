@@ -36,9 +36,9 @@ bool several_threads_have_called();
 
 class Call {
 public:
-    [[gnu::always_inline]] explicit Call(const char* procedure) {
+    [[gnu::always_inline]] Call(const char* procedure, const void* return_address) {
         if (!core_lock.try_acquire_unobserved(procedure)) [[unlikely]]
-            begin(procedure, __builtin_return_address(0));
+            begin(procedure, return_address);
     }
     [[gnu::always_inline]] ~Call() {
         if (!core_lock.try_release_unobserved()) [[unlikely]]
@@ -50,6 +50,14 @@ public:
 private:
     static void begin(const char* procedure, const void* return_address) noexcept;
     static void end() noexcept;
+};
+
+// The same in fewer bytes, for procedures whose speed matters little.
+class OutOfLineCall : Call {
+public:
+    [[gnu::noinline]] OutOfLineCall(const char* procedure, const void* return_address) noexcept
+        : Call(procedure, return_address) {}
+    [[gnu::noinline]] ~OutOfLineCall() = default;
 };
 
 }  // namespace tern

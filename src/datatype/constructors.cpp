@@ -101,7 +101,7 @@ Ref<Datatype> make_resized(Datatype& old, Aint lower_bound, Aint extent, bool la
 }
 
 // The standard wants positive sizes here, but programs describe empty parts of arrays too.
-Ref<Datatype> make_subarray(CountList sizes, CountList subsizes, CountList starts, Order order, Datatype& old,
+Ref<Datatype> make_subarray(CountList sizes, CountList subsizes, CountList starts, ArrayOrder order, Datatype& old,
                             bool large) {
     check_dimensions(sizes);
     for (std::size_t i = 0; i < sizes.size(); ++i) {
@@ -120,7 +120,7 @@ Ref<Datatype> make_subarray(CountList sizes, CountList subsizes, CountList start
 }
 
 Ref<Datatype> make_darray(int size, int rank, CountList global_sizes, std::span<const Distribution> distributions,
-                          std::span<const int> distribution_arguments, std::span<const int> grid, Order order,
+                          std::span<const int> distribution_arguments, std::span<const int> grid, ArrayOrder order,
                           Datatype& old, bool large) {
     check_dimensions(global_sizes);
     if (size < 1) fail(ErrorClass::arg, "the number of processes, {}, is not positive", size);

@@ -8,7 +8,7 @@
 
 namespace tern {
 
-enum class Order { c, fortran };
+enum class ArrayOrder { c, fortran };
 enum class Distribution { block, cyclic, none };
 inline constexpr int default_distribution_argument = undefined;
 
@@ -27,10 +27,10 @@ Ref<Datatype> make_indexed_block(Combiner combiner, Count block_length, CountLis
 Ref<Datatype> make_struct(CountList block_lengths, CountList displacements, std::span<const Ref<Datatype>> types,
                           bool large = false);
 Ref<Datatype> make_resized(Datatype& old, Aint lower_bound, Aint extent, bool large = false);
-Ref<Datatype> make_subarray(CountList sizes, CountList subsizes, CountList starts, Order order, Datatype& old,
+Ref<Datatype> make_subarray(CountList sizes, CountList subsizes, CountList starts, ArrayOrder order, Datatype& old,
                             bool large = false);
 Ref<Datatype> make_darray(int size, int rank, CountList global_sizes, std::span<const Distribution> distributions,
-                          std::span<const int> distribution_arguments, std::span<const int> grid, Order order,
+                          std::span<const int> distribution_arguments, std::span<const int> grid, ArrayOrder order,
                           Datatype& old, bool large = false);
 
 // Also copies the attributes and the committed state.

@@ -46,7 +46,7 @@ Typemap take_share(const Typemap& element, Share share) {
 }
 
 Typemap take_shares(Typemap element, std::vector<Share> shares, Count order) {
-    if (static_cast<Order>(order) == Order::c) std::reverse(shares.begin(), shares.end());
+    if (static_cast<ArrayOrder>(order) == ArrayOrder::c) std::reverse(shares.begin(), shares.end());
     for (const Share share : shares) element = take_share(element, share);
     return element;
 }

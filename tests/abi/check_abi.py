@@ -51,7 +51,7 @@ def constants_of(header: Path) -> set[str]:
 def expansions(header: Path, names: list[str]) -> dict[str, list[str]]:
     """The symbols that each constant stands for."""
     lines = compile_with(header, "".join(f"@ {name}\n" for name in names), "-E", "-P").split("@ ")[1:]
-    symbol = r"\b(?:ompi_\w+|OMPI_C_\w+|MPIR_Dup_fn|MPI_UNWEIGHTED|MPI_WEIGHTS_EMPTY|MPI_\w+_IGNORE|MPI_\w+_ALL_HANDLES)\b"
+    symbol = r"\b(?:ompi_\w+|OMPI_C_\w+|MPIR_Dup_fn|MPI_UNWEIGHTED|MPI_WEIGHTS_EMPTY|MPI_\w+_(?:IGNORE|ALL_HANDLES))\b"
     return {name: re.findall(symbol, line) for name, line in zip(names, lines, strict=True)}
 
 

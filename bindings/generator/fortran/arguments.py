@@ -39,7 +39,6 @@ class Argument:
     parameter: Parameter
     role: Role
     c_type: str  # without const, stars and brackets
-    by_value: bool  # in C
     is_array: bool
     intent: str  # in, out or inout
 
@@ -116,7 +115,7 @@ def argument_of(parameter: Parameter, procedure: Procedure, handles: set[str]) -
     is_array = (parameter.name.startswith("array_of_") or role in (Role.WEIGHTS, Role.STRINGS)
                 or ("[" in declaration and role is not Role.STRING))
     intent = "in" if procedure.name == "MPI_Cancel" else parameter.direction.replace("free", "inout")
-    return Argument(parameter, role, c_type, levels == 0, is_array, intent)
+    return Argument(parameter, role, c_type, is_array, intent)
 
 
 def routines_of(table: Table, abi: str) -> list[Routine]:

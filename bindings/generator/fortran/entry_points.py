@@ -48,8 +48,8 @@ class Writer:
     def handle(self, argument: Argument) -> str:
         name, c_type = argument.name, argument.c_type
         if self.abi == "mpich" and c_type != "MPI_File":
-            return f"*{name}" if argument.by_value else name
-        if argument.by_value:
+            return f"*{name}" if argument.parameter.by_value else name
+        if argument.parameter.by_value:
             return f"to_c<{c_type}>(*{name})"
         if argument.is_array:
             return f"Handles<{c_type}>({name}, {self.length(argument)}, Intent::{argument.intent})"
@@ -82,7 +82,7 @@ class Writer:
             case Role.POINTER if name == "buffer_addr" and not f08: return f"((void){name}, Narrowed(nullptr))"
             case Role.CALLBACK: return f"callback({name})"
             case _ if name == "ranges": return f"reinterpret_cast<int(*)[3]>({name})"
-        return f"*{name}" if argument.by_value else name
+        return f"*{name}" if argument.parameter.by_value else name
 
     @property
     def callee(self) -> str:

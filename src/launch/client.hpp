@@ -12,14 +12,11 @@ namespace tern::launch {
 
 class Client {
 public:
-    // A hint for launchers that can either send all values to all machines at a fence, or fetch each when asked.
-    enum class Values { fetch_later, spread_now };
-
     virtual ~Client() = default;
 
     // As in exchange.hpp.
     virtual void publish(std::string_view name, std::string_view value) = 0;
-    virtual void fence(Values values) = 0;
+    virtual void fence() = 0;
     virtual std::optional<std::string> find(int rank, std::string_view name) = 0;
     std::string lookup(int rank, std::string_view name);
 

@@ -87,9 +87,9 @@ void meet_other_ranks(Membership& membership) {
     const Listener listener = listen_locally("tern-rank-");  // in case this rank is the first of its machine
     client.publish("machine", machine_identity());
     client.publish("socket", listener.name);
-    client.fence(Client::Values::spread_now);
+    client.fence();
     if (job.rank == 0) client.publish("job", encode(survey(client, job.size)));
-    client.fence(Client::Values::spread_now);
+    client.fence();
 
     const auto facts = decode<JobFacts>(client.lookup(0, "job"));
     job.id = facts.id;

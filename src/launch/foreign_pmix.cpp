@@ -58,11 +58,11 @@ public:
         check(pmix_.put(PMIX_GLOBAL, key_for(name).c_str(), &value), "PMIx_Put");
     }
 
-    void fence(Values values) override {
+    // Without collecting, a server that has seen some of a rank's values would not fetch its later ones.
+    void fence() override {
         const pmix_info_t collect = pmix_flag(PMIX_COLLECT_DATA);
-        const bool spread = values == Values::spread_now;
         check(pmix_.commit(), "PMIx_Commit");
-        check(pmix_.fence(nullptr, 0, spread ? &collect : nullptr, spread ? 1 : 0), "PMIx_Fence");
+        check(pmix_.fence(nullptr, 0, &collect, 1), "PMIx_Fence");
     }
 
     std::optional<std::string> find(int rank, std::string_view name) override {

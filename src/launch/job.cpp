@@ -28,7 +28,7 @@ constinit MpiexecClient* own_mpiexec = nullptr;
 class SingletonClient : public Client {
 public:
     void publish(std::string_view name, std::string_view value) override { values_[std::string(name)] = value; }
-    void fence(Values /*values*/) override {}
+    void fence() override {}
     std::optional<std::string> find(int /*rank*/, std::string_view name) override {
         const auto found = values_.find(std::string(name));
         if (found == values_.end()) return {};
@@ -128,7 +128,7 @@ void abort_job(int status, std::string_view message) {
 
 void publish(std::string_view name, std::string_view value) { membership->client->publish(name, value); }
 
-void fence() { membership->client->fence(Client::Values::fetch_later); }
+void fence() { membership->client->fence(); }
 
 std::string lookup(int rank, std::string_view name) { return membership->client->lookup(rank, name); }
 

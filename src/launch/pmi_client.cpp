@@ -30,7 +30,7 @@ void PmiClient::publish(std::string_view name, std::string_view value) {
     } while (!value.empty());
 }
 
-void PmiClient::fence(Values /*values*/) { ask("cmd=barrier_in", "barrier_out"); }
+void PmiClient::fence() { ask("cmd=barrier_in", "barrier_out"); }
 
 std::optional<std::string> PmiClient::find(int rank, std::string_view name) {
     std::string value;

@@ -13,7 +13,7 @@ public:
     PmiClient(Descriptor socket, int rank) : socket_(std::move(socket)), rank_(rank) {}
 
     void publish(std::string_view name, std::string_view value) override;
-    void fence(Values values) override;
+    void fence() override;
     std::optional<std::string> find(int rank, std::string_view name) override;
 
 protected:

@@ -72,6 +72,18 @@ int main(int argc, char** argv) {
     } else if (strcmp(part, "compute") == 0) {
         sleep(atoi(argument));
         introduce();
+    } else if (strcmp(part, "spawn") == 0) {
+        MPI_Comm children;
+        MPI_Comm_spawn(argument, argv + 3, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
+    } else if (strcmp(part, "publish") == 0) {
+        MPI_Publish_name(argument, MPI_INFO_NULL, "harbour");
+        printf("%d\n", (int)getpid());
+        fflush(stdout);
+        getchar();
+    } else if (strcmp(part, "lookup") == 0) {
+        char port[MPI_MAX_PORT_NAME];
+        MPI_Lookup_name(argument, MPI_INFO_NULL, port);
+        puts(port);
     } else if (strcmp(part, "return") != 0) {
         misbehave(part, atoi(argument));
     }

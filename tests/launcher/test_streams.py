@@ -76,3 +76,4 @@ class Unusual(Case):
 
     def test_a_reader_that_the_shell_made_our_child_is_left_alone(self) -> None:
         self.prints(run("bash", "-c", 'exec "$@" > >(sleep 2.5; cat)', "bash", MPIEXEC, "echo", "kept"), ["kept"])
+        self.assertIn("--bad", run("bash", "-c", 'exec "$@" 2> >(sleep 0.1; cat)', "bash", MPIEXEC, "--bad").stdout)

@@ -21,18 +21,35 @@ constexpr Nanoseconds time_for_leftovers_after_fault = 100 * millisecond;
 
 Agent::Agent(Plan plan, Superior superior) : plan_(std::move(plan)), superior_(std::move(superior)) {}
 
-void Agent::start(std::optional<int> input) try {
+void Agent::start(Descriptor input) try {
     start_branches();
     if (plan_.here.machine != Host::no_machine) {
-        node_.emplace(plan_, [this](const Recipient& reply) { return superior_of(reply); });
         if (!input && plan_.here.machine == 0) input = open_input_pipe();
-        node_->start(input.value_or(-1));
-        input_read_end_ = {};
+        node_.emplace(plan_, std::move(input), [this](const Recipient& reply) { return superior_of(reply); });
     }
     if (!plan_.parent_port.empty()) obey({Message::Kind::input});  // a spawned job has none
+    start_more_ranks();
+} catch (const Error& error) {
+    refuse(error);
+}
+
+// Many ranks, or a slow file system, must not hold up heartbeats and signals.
+void Agent::start_more_ranks() try {
+    const Nanoseconds pause = monotonic_time() + second;
+    while (ranks_left_to_start()) {
+        if (monotonic_time() > pause) return starter_.expire_within(0);
+        node_->start_next_rank();
+    }
     collect({Message::Kind::started}, {});
 } catch (const Error& error) {
+    refuse(error);
+}
+
+bool Agent::ranks_left_to_start() const { return node_ && !stopping_ && std::ssize(node_->ranks()) < node_->size(); }
+
+void Agent::refuse(const Error& error) {
     constexpr int cannot_execute = 127;
+    stopping_ = true;
     const std::string place = plan_.here.name.empty() ? "" : fmt::format("on host {}: ", plan_.here.name);
     superior_.tell(
         {Message::Kind::refused, error.error_class() == ErrorClass::spawn ? cannot_execute : 1, place + error.what()});
@@ -74,8 +91,10 @@ Superior Agent::superior_of_spawned(std::size_t branch, const Recipient& spawner
             case Message::Kind::refused:
                 *refused = true;
                 branches_[branch].stop(SIGKILL);
-                [[fallthrough]];
-            case Message::Kind::started: return spawner({.kind = Message::Kind::spawned, .text = message.text});
+                return spawner({.kind = Message::Kind::spawned, .text = message.text});
+            case Message::Kind::started:
+                collect({.kind = Message::Kind::joined, .job = message.job}, {});  // the parents wait for its MPI_Init
+                return spawner({Message::Kind::spawned});
             case Message::Kind::fence: return branches_[branch].send({Message::Kind::fenced});
             default: return collect(message, replies_to(branch));
         }
@@ -165,6 +184,7 @@ void Agent::reap_children() {
 
 bool Agent::finish_if_done() {
     if (finished_) return true;
+    if (ranks_left_to_start()) return false;
     if (!std::all_of(branches_.begin(), branches_.end(), std::mem_fn(&Branch::ended))) return false;
     if (node_ && std::any_of(node_->ranks().begin(), node_->ranks().end(), std::mem_fn(&Rank::running))) return false;
     if (!leftovers_are_due_ && !descendants().empty()) {
@@ -179,13 +199,12 @@ bool Agent::finish_if_done() {
     return finished_ = true;
 }
 
-int Agent::open_input_pipe() {
+Descriptor Agent::open_input_pipe() {
     Pipe pipe = open_pipe();
     fcntl(pipe.write_end.get(), F_SETFL, O_NONBLOCK);
     input_pipe_.emplace(
         std::move(pipe.write_end), POLLOUT, [this] { write_input(); }, [this] { return !unwritten_input_.empty(); });
-    input_read_end_ = std::move(pipe.read_end);
-    return input_read_end_.get();
+    return std::move(pipe.read_end);
 }
 
 // Once rank 0 has closed its input, we stop asking for more.

@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "base/error.hpp"
 #include "mpiexec/branch.hpp"
 #include "mpiexec/node.hpp"
 
@@ -19,9 +20,10 @@ inline constexpr Nanoseconds time_to_stop = 2 * second;
 class Agent {
 public:
     Agent(Plan plan, Superior superior);
+    ~Agent() { kill_descendants(); }
 
     // Rank 0, if it is here, reads `input`. Without one it gets the `input` messages.
-    void start(std::optional<int> input);
+    void start(Descriptor input = {});
     void obey(const Message& message);
     void stop(Signal signal);
     void reap_children();
@@ -31,6 +33,9 @@ public:
 
 private:
     void start_branches();
+    void start_more_ranks();
+    bool ranks_left_to_start() const;
+    void refuse(const Error& error);
     void spawn(const Message& request, const Recipient& reply);
     Recipient replies_to(std::size_t branch);
     Superior superior_of_spawned(std::size_t branch, const Recipient& spawner);
@@ -38,7 +43,7 @@ private:
     Superior superior_of(const Recipient& reply);
     void collect(Message message, const Recipient& reply);
     void deliver_value(const Message& value);
-    int open_input_pipe();
+    Descriptor open_input_pipe();
     void write_input();
 
     Plan plan_;
@@ -53,13 +58,13 @@ private:
     std::multimap<std::string, Recipient> asking_;  // by key
     std::map<std::string, Message> answers_;
 
-    Descriptor input_read_end_;
     std::string unwritten_input_;
     std::optional<Watch> input_pipe_;
 
     bool stopping_ = false;
     bool leftovers_are_due_ = false;
     bool finished_ = false;
+    Timer starter_{[this] { start_more_ranks(); }};
     Timer killer_{[this] { stop({SIGKILL}); }};
     Timer leftovers_timer_{[this] { leftovers_are_due_ = true; }};
 };

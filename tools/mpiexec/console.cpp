@@ -1,11 +1,11 @@
 #include "mpiexec/console.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <climits>
-#include <vector>
+
+#include "mpiexec/process.hpp"
 
 namespace tern::mpiexec {
 namespace {
@@ -28,7 +28,7 @@ Console::Console(int file, Tagging tagging, std::function<void(int)> on_error)
       on_error_(std::move(on_error)),
       regular_file_(is_regular(file)),
       file_(
-          Descriptor(fcntl(file, F_DUPFD_CLOEXEC, 0)), POLLOUT, [this] { write_out(); }, [this] { return !idle(); }) {}
+          duplicate(file), POLLOUT, [this] { write_out(); }, [this] { return !idle(); }) {}
 
 bool Console::congested() const { return outgoing_.size() > most_outgoing_bytes; }
 

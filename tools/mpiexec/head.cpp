@@ -1,6 +1,5 @@
 #include "mpiexec/head.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <cstring>
@@ -30,7 +29,7 @@ Head::Head(Plan plan, Tagging tagging, std::optional<double> timeout_seconds)
         separate_errors_.emplace(STDERR_FILENO, tagging, [this](int error) { on_write_error(error); });
     if (!rank_0_is_here_)
         input_.emplace(
-            Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)), POLLIN, [this] { forward_input(); },
+            duplicate(STDIN_FILENO), POLLIN, [this] { forward_input(); },
             [this] { return input_wanted_ && may_read_input(); });
     if (timeout_seconds) {
         timeout_.emplace([this, seconds = *timeout_seconds] {
@@ -43,7 +42,7 @@ Head::Head(Plan plan, Tagging tagging, std::optional<double> timeout_seconds)
 
 int Head::run() {
     const auto all_shown = [this] { return out_of_patience_ || (output_.idle() && error_console().idle()); };
-    agent_.start(rank_0_is_here_ ? std::optional(STDIN_FILENO) : std::nullopt);
+    agent_.start(rank_0_is_here_ ? duplicate(STDIN_FILENO) : Descriptor());
     run_until([this] { return agent_.finish_if_done() || out_of_patience_; });
     input_.reset();
     output_.finish("");

@@ -18,6 +18,5 @@ int main(int argc, char** argv) try {
     return Head(make_plan(options), options.tagging, options.timeout_seconds).run();
 } catch (const std::exception& error) {
     std::fprintf(stderr, "mpiexec: %s\n", error.what());
-    tern::mpiexec::kill_descendants();
     return 1;
 }

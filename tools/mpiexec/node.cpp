@@ -8,7 +8,6 @@
 
 #include "base/error.hpp"
 #include "launch/text.hpp"
-#include "mpiexec/binding.hpp"
 #include "mpiexec/redirection.hpp"
 
 namespace tern::mpiexec {
@@ -51,12 +50,15 @@ std::string locate(const Program& program, const std::string& path_variable, con
 
 }  // namespace
 
-Node::Node(const Plan& plan, Wiring wiring)
+Node::Node(const Plan& plan, Descriptor input, Wiring wiring)
     : plan_(plan),
       wiring_(std::move(wiring)),
       placement_(launch::Placement::parse(plan.mapping, plan.size).value()),
       size_(placement_.ranks_on(plan.here.machine)),
-      memory_(launch::create_node_memory()) {
+      memory_(launch::create_node_memory()),
+      input_(std::move(input)),
+      shares_(share_processors(plan.binding, size_)) {
+    check_file_limit();
     const int sharing_the_cores = plan.launcher.kind == Launcher::Kind::fork ? plan.size : size_;
     crowded_ = sharing_the_cores + plan.other_ranks_here > launch::usable_cores(launch::CpuSet::of_this_thread());
 
@@ -99,33 +101,29 @@ Superior Node::superior_of(int local_index) {
     return wiring_([this, local_index](const Message& answer) { ranks_[local_index].answer(answer); });
 }
 
-void Node::start(int input) {
-    if (plan_.adopts_parent)
-        return ranks_.emplace_back(0, "the parent", superior_of(0)).adopt({Descriptor(input), getppid()});
-    check_file_limit();
-    const std::vector<Share> shares = share_processors(plan_.binding, size_);
-    const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+void Node::start_next_rank() {
+    const int index = static_cast<int>(ranks_.size());
+    const int number = placement_.rank_at({plan_.here.machine, index});
+    const std::string name =
+        fmt::format("{}rank {}{}", plan_.parent_port.empty() ? "" : "spawned ", number, plan_.whereabouts());
+    const Superior superior = superior_of(index);
+    Descriptor input = number == 0 ? std::move(input_) : Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC));
+    if (plan_.adopts_parent) return ranks_.emplace_back(number, name, superior).adopt({std::move(input), getppid()});
 
-    Command common;
-    for (int index = 0, app_number = -1; index < size_; ++index) {
-        const int number = placement_.rank_at({plan_.here.machine, index});
-        if (std::exchange(app_number, plan_.app_number_of(number)) != plan_.app_number_of(number))
-            common = command_for(plan_.programs[app_number]);
-
-        Command command = common;
-        add_rank_variables(command.environment, number, plan_.size, index, size_);
-        command.streams[STDIN_FILENO] = number == 0 ? input : nothing.get();
-        if (!shares.empty()) command.processors = &shares[index].processors;
-
-        const std::string name =
-            fmt::format("{}rank {}{}", plan_.parent_port.empty() ? "" : "spawned ", number, plan_.whereabouts());
-        const Superior superior = superior_of(index);
-        if (plan_.binding.report) {
-            const std::string where = shares.empty() ? "not bound" : "bound to processors " + shares[index].text;
-            superior.tell({Message::Kind::error_output, number, fmt::format("mpiexec: {} is {}\n", name, where)});
-        }
-        ranks_.emplace_back(number, name, superior).start(std::move(command), plan_);
+    if (const int app_number = plan_.app_number_of(number); app_number != app_number_) {
+        command_ = command_for(plan_.programs[app_number]);
+        app_number_ = app_number;
     }
+    Command command = command_;
+    add_rank_variables(command.environment, number, plan_.size, index, size_);
+    command.streams[STDIN_FILENO] = input.get();
+    if (!shares_.empty()) command.processors = &shares_[index].processors;
+
+    if (plan_.binding.report) {
+        const std::string where = shares_.empty() ? "not bound" : "bound to processors " + shares_[index].text;
+        superior.tell({Message::Kind::error_output, number, fmt::format("mpiexec: {} is {}\n", name, where)});
+    }
+    ranks_.emplace_back(number, name, superior).start(std::move(command), plan_);
 }
 
 // Takes all who wait, since a turn of the event loop costs time for every rank.

@@ -4,6 +4,7 @@
 #include <deque>
 #include <list>
 
+#include "mpiexec/binding.hpp"
 #include "mpiexec/rank.hpp"
 
 namespace tern::mpiexec {
@@ -13,10 +14,11 @@ public:
     // Gives a way towards the head to someone who takes answers through `reply`.
     using Wiring = std::function<Superior(const Recipient& reply)>;
 
-    Node(const Plan& plan, Wiring wiring);
+    // Rank 0 reads `input`, the others nothing.
+    Node(const Plan& plan, Descriptor input, Wiring wiring);
 
-    // Rank 0 reads `input`, the others nothing. If this throws, the ranks started so far are still in ranks().
-    void start(int input);
+    // Adds to ranks().
+    void start_next_rank();
 
     int size() const { return size_; }
     std::deque<Rank>& ranks() { return ranks_; }
@@ -45,6 +47,11 @@ private:
     bool crowded_;
     Descriptor memory_;
     std::string socket_name_;
+
+    Descriptor input_;
+    std::vector<Share> shares_;
+    int app_number_ = -1;
+    Command command_;  // what the ranks of that program have in common
 
     std::deque<Rank> ranks_;
     std::list<Stranger> strangers_;

@@ -109,6 +109,8 @@ Pipe open_pipe() {
     return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
+Descriptor duplicate(int descriptor) { return Descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)); }
+
 bool read_some(int source, std::string& bytes) {
     char block[64 << 10];  // what a pipe holds
     const ssize_t length = read(source, block, sizeof block);

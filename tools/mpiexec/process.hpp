@@ -39,6 +39,7 @@ struct Pipe {
 };
 
 Pipe open_pipe();
+Descriptor duplicate(int descriptor);
 
 // Appends what one read gives. Says whether the source is still open.
 bool read_some(int source, std::string& bytes);

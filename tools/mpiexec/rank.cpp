@@ -172,7 +172,7 @@ void Rank::judge(int wait_status) {
         exit += fmt::format(", a shell's report of {},", describe_signal(status - 128));
     if (!taken() && status == 0)
         superior_.tell({Kind::absent, 0,
-                        fmt::format("mpiexec: {} exited without calling MPI_Init, which other ranks did", name_)});
+                        fmt::format("mpiexec: {} exited without calling MPI_Init, for which other ranks wait", name_)});
     else if (!taken())
         fail_job(status, exit + " before any call of MPI_Init");
     else if (active_ && (status != 0 || !connected()))

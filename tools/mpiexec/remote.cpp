@@ -26,7 +26,7 @@ private:
         host_ = plan.here.name;
         agent_.emplace(std::move(plan), Superior{[this](const Message& report) { link_.send(report); },
                                                  [this] { return link_.congested(); }});
-        agent_->start(std::nullopt);
+        agent_->start();
     }
 
     void superior_lost() {

@@ -1,4 +1,4 @@
-! Compiles only if the stride has the kind of an address.
+! Compiles only if the stride has the kind of an address. BINDING is 1 for mpif.h, 2 for mpi and 3 for mpi_f08.
 program wrong_kind
 #if BINDING == 1
   include 'mpif.h'

@@ -34,7 +34,9 @@ public:
     // Null if the list is empty.
     Item* pop_front() {
         Item* item = first();
-        if (item) remove(*item);
+        if (!item) return nullptr;
+        first_ = first_->next;
+        (first_ ? first_->previous : last_) = nullptr;
         return item;
     }
 

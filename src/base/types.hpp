@@ -1,6 +1,7 @@
 // The integer types and special values of the core. Each binding translates its own constants to these.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -33,7 +34,9 @@ struct ProcessId {
     std::uint32_t job = 0;
     int rank = 0;
 
-    friend bool operator==(ProcessId, ProcessId) = default;
+    friend constexpr bool operator==(ProcessId a, ProcessId b) {
+        return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b);
+    }
     constexpr std::uint64_t key() const { return std::uint64_t{job} << 32 | static_cast<std::uint32_t>(rank); }
 };
 

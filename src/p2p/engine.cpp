@@ -8,6 +8,7 @@
 #include "p2p/protocol.hpp"
 #include "p2p/stand_in.hpp"
 #include "p2p/task.hpp"
+#include "p2p/transfer.hpp"
 
 namespace tern {
 namespace {
@@ -47,6 +48,10 @@ bool progress() {
     if (!peers_with_output.empty()) moved |= send_output();
     if (!ready_tasks.empty()) moved |= resume_ready_tasks();
     return moved;
+}
+
+[[gnu::flatten]] void wait_for_active(const Request& request) {
+    wait_until([&] { return !request.active(); });
 }
 
 void catch_up() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "base/types.hpp"
@@ -19,6 +20,7 @@ struct Envelope {
     friend bool operator==(const Envelope&, const Envelope&) = default;
 
     bool accepts(const Envelope& message) const {
+        if (std::memcmp(this, &message, sizeof message) == 0) return true;
         return context == message.context && (source == message.source || source == any_source) &&
                (tag == message.tag || tag == any_tag);
     }

@@ -140,14 +140,34 @@ void handle_flow_control(const transport::Packet& packet) {
     peer.quick_sends = 0;
 }
 
-// Everything but an eager message that fits a posted, contiguous buffer. `receive` is an eager message's match.
-[[gnu::noinline]] void handle_uncommon_packet(const transport::Packet& packet, Request* receive) {
+// The common case: an eager message that fits the plain receive which it has matched.
+bool fits_plainly(const transport::Packet& packet, const Request& receive) {
+    return !receive.has_extras && receive.buffer().contiguous() &&
+           static_cast<Count>(packet.payload.size()) <= receive.buffer().bytes();
+}
+
+[[gnu::always_inline]] inline void fill_plainly(Request& receive, const transport::Packet& packet) {
+    const Envelope envelope = envelope_of(packet.header);
+    const auto size = static_cast<Count>(packet.payload.size());
+    std::byte* data = receive.buffer().data();
+    receive.length = size;
+    receive.note = packet.header.note;
+    receive.status = {envelope.source, envelope.tag, size};
+    copy_bytes(data, packet.payload.data(), size);
+    receive.complete();
+}
+
+void handle_eager(const transport::Packet& packet) {
+    const Envelope envelope = envelope_of(packet.header);
+    Request* receive = posted_receives.take(envelope);
+    if (receive && fits_plainly(packet, *receive)) return fill_plainly(*receive, packet);
+    const auto size = static_cast<Count>(packet.payload.size());
+    handle_arrival(receive, {envelope, size, packet.sender, packet.header.note, 0}, packet.payload);
+}
+
+void handle_packet(const transport::Packet& packet) {
     switch (PacketKind{packet.header.kind}) {
-        case PacketKind::eager:
-            return handle_arrival(receive,
-                                  {envelope_of(packet.header), static_cast<Count>(packet.payload.size()), packet.sender,
-                                   packet.header.note, 0},
-                                  packet.payload);
+        case PacketKind::eager: return handle_eager(packet);
         case PacketKind::offer: return handle_offer(packet);
         case PacketKind::data: return handle_data(packet);
         case PacketKind::revoke: return handle_revoke(packet);
@@ -158,18 +178,21 @@ void handle_flow_control(const transport::Packet& packet) {
     }
 }
 
-[[gnu::always_inline]] inline void handle_packet(const transport::Packet& packet) {
-    const Envelope envelope = envelope_of(packet.header);
-    const auto size = static_cast<Count>(packet.payload.size());
-    Request* receive = PacketKind{packet.header.kind} == PacketKind::eager ? posted_receives.take(envelope) : nullptr;
-    if (!receive || receive->sink || !receive->buffer().contiguous() || size > receive->buffer().bytes()) [[unlikely]]
-        return handle_uncommon_packet(transport::Packet(packet), receive);
-    copy_bytes(receive->buffer().data(), packet.payload.data(), size);
-    receive->length = size;
-    receive->note = packet.header.note;
-    receive->status = {envelope.source, envelope.tag, size};
-    receive->complete();
-}
+struct PacketReceiver {
+    static constexpr transport::Handler handle = handle_packet;
+
+    static bool absorb(const transport::Packet& packet) {
+        Request* receive = posted_receives.oldest_unless_indexed();
+        if (PacketKind{packet.header.kind} != PacketKind::eager || !receive ||
+            !receive->envelope.accepts(envelope_of(packet.header)) || !fits_plainly(packet, *receive)) [[unlikely]]
+            return false;
+        posted_receives.pop_oldest();
+        fill_plainly(*receive, packet);
+        return true;
+    }
+
+    static bool is_hungry() { return posted_receives.oldest_unless_indexed() != nullptr; }
+};
 
 }  // namespace
 
@@ -185,10 +208,7 @@ void cancel_receive(Request& receive) {
     receive.complete();
 }
 
-bool receive_packets() {
-    return transport::wire.poll([](const transport::Packet& packet)
-                                    __attribute__((always_inline)) { handle_packet(packet); });
-}
+bool receive_packets() { return transport::wire.poll<PacketReceiver>(); }
 
 void discard_messages(ContextId context) {
     while (Message* message = unexpected_messages.find({context, any_source, any_tag})) {

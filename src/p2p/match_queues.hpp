@@ -23,12 +23,14 @@ public:
 
     // Removes and returns the oldest receive that accepts the message, or null.
     Request* take(const Envelope& message) {
-        Request* oldest = recent_.first();
-        if (indexed_count_ > 0 || !oldest || !oldest->envelope.accepts(message)) [[unlikely]]
-            return search(message);
-        recent_.remove(*oldest);
+        Request* oldest = oldest_unless_indexed();
+        if (!oldest || !oldest->envelope.accepts(message)) return search(message);
+        pop_oldest();
         return oldest;
     }
+
+    Request* oldest_unless_indexed() const { return indexed_count_ == 0 ? recent_.first() : nullptr; }
+    void pop_oldest() { recent_.pop_front(); }
 
 private:
     Request* search(const Envelope& message);

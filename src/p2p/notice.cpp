@@ -30,9 +30,7 @@ static Task in_next_round(std::function<void()> work) {
 
 void send_notice(ProcessId destination, std::span<const std::byte> notice) {
     const Buffer bytes = Buffer::of_bytes(notice.data(), std::ssize(notice));
-    Request& send = begin_send(peers[destination], {notice_context, 0, 0}, 0, bytes, false);
-    if (send.active()) copy_send_buffer(send);
-    send.detach();
+    if (Request* send = begin_send(peers[destination], {notice_context, 0, 0}, 0, bytes, false)) abandon(*send);
 }
 
 void do_soon(std::function<void()> work) {

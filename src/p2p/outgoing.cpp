@@ -109,13 +109,15 @@ void complete_cancelled(Request& send) {
 
 }  // namespace
 
-Request& begin_send(Peer& peer, const Envelope& envelope, std::uint32_t note, const Buffer& buffer, bool synchronous) {
-    if (peer.quick_sends <= 0) {
+Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note, const Buffer& buffer, bool synchronous) {
+    if (--peer.quick_sends < 0) {
         for (int round = 0; round < backlog_burst && receive_packets();) ++round;
         send_backlog(peer);
-        if (peer.backlog.empty() && !peer.has_paused_us) peer.quick_sends = quick_sends_between_polls;
-    } else {
-        --peer.quick_sends;
+        const bool clear = peer.backlog.empty() && !peer.has_paused_us;
+        peer.quick_sends = clear ? quick_sends_between_polls : 0;
+    } else if (const Count size = buffer.bytes(); !synchronous && size <= eager_limit && buffer.contiguous()) {
+        const auto fill = [&](std::byte* payload) { copy_bytes(payload, buffer.data(), size); };
+        if (transport::wire.try_send(peer.route, make_header(PacketKind::eager, envelope, note), size, fill)) return nullptr;
     }
     Request& send = Request::create(Phase::queued);
     send.peer = &peer;
@@ -127,7 +129,7 @@ Request& begin_send(Peer& peer, const Envelope& envelope, std::uint32_t note, co
     send.moved = 0;
     send.status = {};
     send_or_queue(send);
-    return send;
+    return &send;
 }
 
 void cancel_send(Request& send) {

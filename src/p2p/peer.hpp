@@ -29,7 +29,7 @@ class Peers {
 public:
     Peer& operator[](ProcessId process) {
         Peer* peer = places_[home_of(process)];
-        if (peer && peer->process.key() == process.key()) [[likely]]
+        if (peer && peer->process == process) [[likely]]
             return *peer;
         return find_or_add(process);
     }

@@ -56,21 +56,22 @@ inline transport::Callback completion_of(Request& transfer) {
 
 constinit inline List<Peer> peers_with_output;
 
-// Sends a short contiguous message at once if nothing stands in its way.
-[[gnu::always_inline]] inline bool try_quick_send(Peer& peer, const Envelope& envelope, std::uint32_t note,
-                                                  const Buffer& buffer) {
-    const Count size = buffer.bytes();
-    if (size > eager_limit || !buffer.contiguous() || peer.quick_sends <= 0) [[unlikely]]
-        return false;
-    --peer.quick_sends;
-    const std::byte* data = buffer.data();
-    return transport::wire.try_send(
-        peer.route, make_header(PacketKind::eager, envelope, note),
-        size, [&](std::byte * payload) __attribute__((always_inline)) { copy_bytes(payload, data, size); });
+// The general case of begin_send().
+Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note, const Buffer& buffer, bool synchronous);
+
+// Starts a send of any kind. Returns null if the message has left already, or else a request, which may be complete.
+[[gnu::always_inline]] inline Request* begin_send(Peer& peer, const Envelope& envelope, std::uint32_t note,
+                                                  const Buffer& buffer, bool synchronous) {
+    const std::size_t size = buffer.bytes();
+    if (!synchronous && size <= transport::short_payload && buffer.contiguous() && --peer.quick_sends >= 0) [[likely]] {
+        const std::byte* data = buffer.data();
+        const auto fill = [&](std::byte * payload) __attribute__((always_inline)) { copy_bytes(payload, data, size); };
+        if (transport::wire.try_send_short(peer.route, make_header(PacketKind::eager, envelope, note), size, fill)) [[likely]]
+            return nullptr;
+    }
+    return begin_any_send(peer, Envelope(envelope), note, Buffer(buffer), synchronous);
 }
 
-// Starts a send of any kind. It may be complete on return.
-Request& begin_send(Peer& peer, const Envelope& envelope, std::uint32_t note, const Buffer& buffer, bool synchronous);
 void cancel_send(Request& send);
 
 // Pushes on what waits for each peer. Tells whether a packet left.

@@ -14,9 +14,7 @@ enum class Synchrony : bool { standard, synchronous };
                                                  const Context& context, Synchrony synchrony = Synchrony::standard) {
     Peer& peer = peers[context.process(destination, label.channel)];
     const Envelope envelope{context.id(label.channel), context.rank(), label.tag};
-    if (synchrony == Synchrony::standard && try_quick_send(peer, envelope, label.note, buffer)) [[likely]]
-        return nullptr;
-    return &begin_send(peer, Envelope(envelope), label.note, Buffer(buffer), synchrony == Synchrony::synchronous);
+    return begin_send(peer, envelope, label.note, buffer, synchrony == Synchrony::synchronous);
 }
 
 // The request may be complete on return.
@@ -30,8 +28,10 @@ enum class Synchrony : bool { standard, synchronous };
     return receive;
 }
 
+void wait_for_active(const Request& request);
+
 inline void wait_for(const Request& request) {
-    wait_until([&] { return !request.active(); });
+    if (request.active()) wait_for_active(request);
 }
 
 // Destroys a request that has failed, and throws its error.

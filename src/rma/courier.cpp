@@ -45,7 +45,7 @@ void Courier::send(const Order& order, const Shape& shape, Count size, Fill fill
     Peer& peer = peers[window_.group()[rank_]];
     const Envelope envelope{order_context, window_.rank(), static_cast<int>(window_.targets[rank_].slot)};
     const Buffer data = Buffer::of_bytes(message, head + size);
-    if (!try_quick_send(peer, envelope, 0, data)) track(keep_sending(&begin_send(peer, envelope, 0, data, false)));
+    track(keep_sending(begin_send(peer, envelope, 0, data, false)));
     unconfirmed_ = true;
 }
 

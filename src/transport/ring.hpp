@@ -6,27 +6,35 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
-#include "base/types.hpp"
+#include "transport/packet.hpp"
 
 namespace tern::transport {
 
-struct alignas(cache_line) Cell {
-    std::atomic<std::uint16_t> stamp;  // the packet's number in its ring plus one, written last
-    std::uint16_t sequence;            // orders one sender's packets across its lane and the inbox
-    std::int32_t sender;
+// The fields of a cell that its writer stores last, and at once.
+struct Seal {
+    std::uint16_t stamp;     // the packet's number in its ring, plus one
+    std::uint16_t sequence;  // orders one sender's packets across its lane and the inbox
     std::uint16_t size;
     std::uint8_t lane;
     std::uint8_t kind;
+};
+
+struct alignas(cache_line) Cell {
+    Seal seal() const { return std::bit_cast<Seal>(seal_bits.load(std::memory_order_acquire)); }
+
+    std::atomic<std::uint64_t> seal_bits;
+    std::int32_t sender;
     std::uint32_t note;
     std::uint64_t first;
     std::uint64_t second;
-    std::byte payload[32];
+    std::byte payload[short_payload];
 };
-static_assert(sizeof(Cell) == cache_line);
+static_assert(sizeof(Cell) == cache_line && std::endian::native == std::endian::little);
 
 enum class Writers { one, many };
 
@@ -34,72 +42,86 @@ template <std::uint32_t CellCount, std::uint32_t AreaSize, Writers writers>
 class Ring {
 public:
     // Calls `write(cell, payload)` and publishes the packet, or returns false if there is no room.
+    // The seal's stamp and size must be zero; they are filled in.
     template <class Write>
-    [[gnu::always_inline]] bool try_push(std::size_t size, Write&& write) {
+    [[gnu::always_inline]] bool try_push(Seal seal, std::size_t size, Write&& write) {
         std::uint64_t tail = reserved_.load(std::memory_order_relaxed);
         std::uint64_t next = 0;
         do {
             next = advance(tail, size);
-            if (!has_room(next)) [[unlikely]]
+            if (!has_room(next, size)) [[unlikely]]
                 return false;
         } while (!reserve(tail, next));
 
         Cell& cell = cells_[cells_of(tail) % CellCount];
-        write(cell, size <= sizeof cell.payload ? cell.payload : area_ + payload_offset(next, size));
-        cell.size = static_cast<std::uint16_t>(size);
-        cell.stamp.store(stamp_of(tail), std::memory_order_release);  // pairs with front()
+        write(cell, size <= short_payload ? cell.payload : area_ + payload_offset(next, size));
+        cell.seal_bits.store(std::bit_cast<std::uint64_t>(seal) | stamp_of(tail) | size << 8 * offsetof(Seal, size),
+                             std::memory_order_release);  // pairs with Cell::seal()
         return true;
     }
 
-    // The oldest packet, or null. Any thread of the reader may ask at any time.
-    const Cell* front() const {
+    // Any thread of the reader may ask at any time.
+    bool empty() const {
         const std::uint64_t head = consumed_.load(std::memory_order_relaxed);
-        const Cell& cell = cells_[cells_of(head) % CellCount];
-        return cell.stamp.load(std::memory_order_acquire) == stamp_of(head) ? &cell : nullptr;
+        return cells_[cells_of(head) % CellCount].seal().stamp != stamp_of(head);
     }
 
-    // Calls `read(payload)` for the front packet, and gives its room back.
-    template <class Read>
-    [[gnu::always_inline]] void pop(const Cell& cell, Read&& read) {
-        const std::size_t size = cell.size;
-        const std::uint64_t next = advance(consumed_.load(std::memory_order_relaxed), size);
-        read(std::span(size <= sizeof cell.payload ? cell.payload : area_ + payload_offset(next, size), size));
-        consumed_.store(next, std::memory_order_release);  // pairs with has_room()
+    // Offers the oldest packets to `read(cell, seal, payload)` while it returns true and `goes_on()` after each.
+    // Tells whether it took any. With `Longest` at short_payload a longer packet is the end too.
+    template <std::size_t Longest, class Read, class Condition>
+    [[gnu::always_inline]] bool pop_while(Read&& read, Condition&& goes_on) {
+        const std::uint64_t first = consumed_.load(std::memory_order_relaxed);
+        std::uint64_t head = first;
+        do {
+            const Cell& cell = cells_[cells_of(head) % CellCount];
+            const Seal seal = cell.seal();
+            const std::size_t size = seal.size;
+            if (seal.stamp != stamp_of(head) || size > Longest) break;
+            const std::uint64_t next = advance(head, size);
+            if (!read(cell, seal, std::span(size <= short_payload ? cell.payload : area_ + payload_offset(next, size), size)))
+                break;
+            consumed_.store(head = next, std::memory_order_release);  // pairs with has_room()
+        } while (goes_on());
+        return head != first;
     }
+
+    // These wrap.
+    std::uint32_t packets_pushed() const { return cells_of(reserved_.load(std::memory_order_relaxed)); }
+    std::uint32_t packets_popped() const { return cells_of(consumed_.load(std::memory_order_relaxed)); }
 
 private:
     static_assert((CellCount & (CellCount - 1)) == 0 && (AreaSize & (AreaSize - 1)) == 0, "counters wrap");
 
-    // A position counts cells in its high half and bytes of the area in its low half, so one atomic holds both.
-    static std::uint32_t cells_of(std::uint64_t position) { return static_cast<std::uint32_t>(position >> 32); }
-    static std::uint32_t bytes_of(std::uint64_t position) { return static_cast<std::uint32_t>(position); }
-    static std::uint16_t stamp_of(std::uint64_t position) { return static_cast<std::uint16_t>(cells_of(position) + 1); }
+    // A position counts cells in its low half and bytes of the area in its high half, so one atomic holds both.
+    // The carry when the count of cells wraps lands below the size of a line, where it is ignored.
+    static std::uint32_t cells_of(std::uint64_t position) { return static_cast<std::uint32_t>(position); }
+    static std::uint32_t bytes_of(std::uint64_t position) { return position >> 32 & ~std::uint32_t{cache_line - 1}; }
+    static std::uint16_t stamp_of(std::uint64_t position) { return static_cast<std::uint16_t>(position + 1); }
     static std::uint32_t room_for(std::size_t size) { return static_cast<std::uint32_t>(round_up(size, cache_line)); }
 
     static std::uint64_t advance(std::uint64_t position, std::size_t size) {
-        const std::uint64_t next = position + (std::uint64_t{1} << 32);
-        if (size <= sizeof Cell::payload) return next;
+        if (size <= short_payload) return position + 1;
         const std::uint32_t until_end = AreaSize - bytes_of(position) % AreaSize;
         const std::uint32_t skipped = room_for(size) > until_end ? until_end : 0;
-        return next - bytes_of(next) + static_cast<std::uint32_t>(bytes_of(next) + skipped + room_for(size));
+        return std::uint64_t{bytes_of(position) + skipped + room_for(size)} << 32 | (cells_of(position) + 1);
     }
 
     static std::uint32_t payload_offset(std::uint64_t next, std::size_t size) {
         return (bytes_of(next) - room_for(size)) % AreaSize;
     }
 
-    static bool fits(std::uint64_t tail, std::uint64_t head) {
+    static bool fits(std::uint64_t tail, std::uint64_t head, std::size_t size) {
         // Signed, since a writer's view of the tail may be older than its view of the head.
         return static_cast<std::int32_t>(cells_of(tail) - cells_of(head)) <= std::int32_t{CellCount} &&
-               static_cast<std::int32_t>(bytes_of(tail) - bytes_of(head)) <= std::int32_t{AreaSize};
+               (size <= short_payload || static_cast<std::int32_t>(bytes_of(tail) - bytes_of(head)) <= std::int32_t{AreaSize});
     }
 
     // Writers look at the reader's cache line only when their own copy of it says that the ring is full.
-    bool has_room(std::uint64_t tail) {
-        if (fits(tail, known_consumed_.load(std::memory_order_acquire))) [[likely]]
+    bool has_room(std::uint64_t tail, std::size_t size) {
+        if (fits(tail, known_consumed_.load(std::memory_order_acquire), size)) [[likely]]
             return true;
         const std::uint64_t head = consumed_.load(std::memory_order_acquire);
-        if (!fits(tail, head)) return false;
+        if (!fits(tail, head, size)) return false;
         known_consumed_.store(head, std::memory_order_release);  // hands what we acquired on to other writers
         return true;
     }

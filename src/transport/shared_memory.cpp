@@ -21,8 +21,8 @@ LocalRoute SharedMemory::route_to(ProcessId process) const {
 bool SharedMemory::has_packets() const {
     const int lanes = open_lane_count_.load(std::memory_order_acquire);  // pairs with claim_turn()
     for (int i = 0; i < lanes; ++i)
-        if (open_lanes_[i].lane->front()) return true;
-    return own_->inbox.front() != nullptr;
+        if (!open_lanes_[i].lane->empty()) return true;
+    return !own_->inbox.empty();
 }
 
 // The first packet that bears a lane's number goes through the inbox. It opens the lane at the receiver, after all
@@ -37,17 +37,37 @@ void SharedMemory::work_towards_lane(LocalRoute& route) {
     }
 }
 
+[[gnu::noinline]] bool SharedMemory::read_one(OpenLane& open, Handler handle) {
+    const auto read = [&](const Cell& cell, Seal seal, std::span<const std::byte> payload) {
+        if (seal.sequence != open.inbox_packets) return false;
+        handle(packet_in(cell, seal, payload));
+        return true;
+    };
+    return open.lane->pop_while<max_payload>(read, [] { return false; });
+}
+
+bool SharedMemory::read_inbox(Handler handle) {
+    const auto read = [&](const Cell& cell, Seal seal, std::span<const std::byte> payload) {
+        if (seal.lane != no_lane && !claim_turn(seal)) return false;
+        handle(packet_in(cell, seal, payload));
+        return true;
+    };
+    if (!own_->inbox.pop_while<max_payload>(read, [] { return false; })) return false;
+    if (own_->room_wanted.load(std::memory_order_relaxed)) announce_room();
+    return true;
+}
+
 // A packet in the inbox must wait while its sender has earlier ones in its lane.
-bool SharedMemory::claim_turn(const Cell& cell) {
-    OpenLane*& open = by_number_[cell.lane];
+bool SharedMemory::claim_turn(Seal seal) {
+    OpenLane*& open = by_number_[seal.lane];
     if (!open) {
         const int count = open_lane_count_.load(std::memory_order_relaxed);
         open = &open_lanes_[count];
-        *open = {&own_->lanes[cell.lane], cell.sequence};
+        open->lane = &own_->lanes[seal.lane];
         open_lane_count_.store(count + 1, std::memory_order_release);
     }
-    if (cell.sequence != open->expected) return false;
-    ++open->expected;
+    if (seal.sequence != static_cast<std::uint16_t>(open->lane->packets_popped())) return false;
+    ++open->inbox_packets;
     return true;
 }
 

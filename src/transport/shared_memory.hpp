@@ -2,7 +2,8 @@
 //
 // Each rank has a mailbox of fixed size, whose pages cost nothing until they are used. Anyone may write to its
 // inbox. Its first few frequent senders of small packets also get a lane each, a ring that needs no atomic
-// read-modify-write. A sender with a lane numbers its packets, so that they keep their order across both rings.
+// read-modify-write. Each packet of such a sender says how many it has put into the other ring, which keeps
+// their order.
 #pragma once
 
 #include <atomic>
@@ -34,7 +35,7 @@ struct alignas(4_KiB) Mailbox {
 struct LocalRoute {
     Mailbox* mailbox = nullptr;
     Lane* lane = nullptr;
-    std::uint16_t sequence = 0;
+    std::uint16_t inbox_packets = 0;  // since it was given a lane
     std::uint8_t lane_number = no_lane;
     std::uint8_t small_packets = 0;
 };
@@ -50,45 +51,31 @@ public:
     // Calls `fill(payload)` and sends the packet, or returns false if the receiver has no room.
     template <class Fill>
     [[gnu::always_inline]] bool try_send(LocalRoute& route, const Header& header, std::size_t size, Fill&& fill) {
-        const auto write = [&](Cell & cell, std::byte * payload) __attribute__((always_inline)) {
-            fill(payload);
-            cell.sequence = route.sequence++;
-            cell.sender = self_.rank;
-            cell.lane = route.lane_number;
-            cell.kind = header.kind;
-            cell.note = header.note;
-            cell.first = header.first;
-            cell.second = header.second;
-        };
         const bool small = size <= max_lane_payload;
-        if (!(small && route.lane && route.lane->try_push(size, write))) [[unlikely]] {
-            if (!route.mailbox->inbox.try_push(size, write)) return false;
-            if (small && !route.lane) work_towards_lane(route);
-        }
-        route.mailbox->doorbell.ring();
+        if (small && try_send_in_lane(route, header, size, fill)) return true;
+        const auto in_lane = static_cast<std::uint16_t>(route.lane ? route.lane->packets_pushed() : 0);
+        const Seal seal{.sequence = in_lane, .lane = route.lane_number, .kind = header.kind};
+        if (!try_push(route, route.mailbox->inbox, seal, header, size, fill)) return false;
+        if (route.lane_number != no_lane) ++route.inbox_packets;
+        if (small && !route.lane) work_towards_lane(route);
         return true;
     }
 
-    // Hands at most one packet from each ring to `deliver`, and tells whether there was any. A look at the next
-    // cell could cost a cache miss just when the caller has what it waited for.
-    template <class Deliver>
-    [[gnu::always_inline]] bool poll(Deliver&& deliver) {
+    // The same, but it also fails if the route has no lane.
+    template <class Fill>
+    [[gnu::always_inline]] bool try_send_in_lane(LocalRoute& route, const Header& header, std::size_t size, Fill&& fill) {
+        return route.lane && try_push(route, *route.lane, {.sequence = route.inbox_packets, .kind = header.kind}, header, size, fill);
+    }
+
+    // Hands each ring's short packets to `Receiver::absorb` while that takes them, or else one packet of any kind to
+    // `Receiver::handle`. Tells whether there was any.
+    template <class Receiver>
+    [[gnu::always_inline]] bool poll() {
         bool found = false;
         const int lanes = open_lane_count_.load(std::memory_order_relaxed);
-        for (int i = 0; i < lanes; ++i) {
-            OpenLane& open = open_lanes_[i];
-            const Cell* cell = open.lane->front();
-            if (!cell || cell->sequence != open.expected) continue;
-            ++open.expected;
-            take(*open.lane, *cell, deliver);
-            found = true;
-        }
-        if (const Cell* cell = own_->inbox.front(); cell && (cell->lane == no_lane || claim_turn(*cell))) {
-            take(own_->inbox, *cell, deliver);
-            if (own_->room_wanted.load(std::memory_order_relaxed)) [[unlikely]]
-                announce_room();
-            found = true;
-        }
+        for (int i = 0; i < lanes; ++i)
+            if (!open_lanes_[i].lane->empty()) found |= read_lane<Receiver>(open_lanes_[i]);
+        if (!own_->inbox.empty()) found |= read_inbox(Receiver::handle);
         return found;
     }
 
@@ -103,19 +90,42 @@ public:
 private:
     struct OpenLane {
         Lane* lane;
-        std::uint16_t expected;
+        std::uint16_t inbox_packets;
     };
 
-    template <class AnyRing, class Deliver>
-    [[gnu::always_inline]] void take(AnyRing& ring, const Cell& cell, Deliver& deliver) {
-        ring.pop(
-            cell, [&](std::span<const std::byte> payload) __attribute__((always_inline)) {
-                deliver(Packet{{cell.kind, cell.note, cell.first, cell.second}, {self_.job, cell.sender}, payload});
-            });
+    template <class AnyRing, class Fill>
+    [[gnu::always_inline]] bool try_push(LocalRoute& route, AnyRing& ring, Seal seal, const Header& header,
+                                         std::size_t size, Fill& fill) {
+        const auto write = [&](Cell & cell, std::byte * payload) __attribute__((always_inline)) {
+            fill(payload);
+            cell.sender = self_.rank;
+            cell.note = header.note;
+            cell.first = header.first;
+            cell.second = header.second;
+        };
+        if (!ring.try_push(seal, size, write)) [[unlikely]]
+            return false;
+        route.mailbox->doorbell.ring();
+        return true;
     }
 
+    Packet packet_in(const Cell& cell, Seal seal, std::span<const std::byte> payload) const {
+        return {{seal.kind, cell.note, cell.first, cell.second}, {self_.job, cell.sender}, payload};
+    }
+
+    template <class Receiver>
+    [[gnu::noinline, gnu::flatten]] bool read_lane(OpenLane& open) {
+        const std::uint16_t turn = open.inbox_packets;
+        const auto absorb = [&](const Cell& cell, Seal seal, std::span<const std::byte> payload) {
+            return seal.sequence == turn && Receiver::absorb(packet_in(cell, seal, payload));
+        };
+        return open.lane->pop_while<short_payload>(absorb, Receiver::is_hungry) || read_one(open, Receiver::handle);
+    }
+
+    bool read_one(OpenLane& open, Handler handle);
+    bool read_inbox(Handler handle);
     static void work_towards_lane(LocalRoute& route);
-    bool claim_turn(const Cell& cell);
+    bool claim_turn(Seal seal);
     void announce_room();
 
     ProcessId self_;

@@ -42,14 +42,22 @@ public:
         return true;
     }
 
-    // Calls `deliver(packet)` for some of the packets that have arrived, and tells whether anything happened.
-    // `deliver` has no state. It may send, but not poll.
-    template <class Deliver>
-    [[gnu::always_inline]] bool poll(Deliver deliver) {
-        const bool found = shared_memory_.poll(deliver);
+    // The same for at most short_payload bytes, in few instructions. It also fails where the route has no quick way.
+    template <class Fill>
+    [[gnu::always_inline]] bool try_send_short(Route& route, const Header& header, std::size_t size, Fill&& fill) {
+        return shared_memory_.try_send_in_lane(route.local, header, size, fill);
+    }
+
+    // Delivers some of the packets that have arrived, and tells whether anything happened. The receiver has:
+    //   handle(packet)   takes any packet. It may send, but not poll.
+    //   absorb(packet)   takes a short packet in a few instructions, or returns false.
+    //   is_hungry()      whether to look for another after that.
+    template <class Receiver>
+    [[gnu::always_inline]] bool poll() {
+        const bool found = shared_memory_.poll<Receiver>();
         if (!network_) [[likely]]
             return found;
-        return poll_network(found, [](const Packet& packet) { Deliver{}(packet); });
+        return poll_network(found, Receiver::handle);
     }
 
     // Whether a poll might find something. Needs no lock.

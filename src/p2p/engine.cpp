@@ -14,18 +14,41 @@ namespace tern {
 namespace {
 
 // About 20 microseconds. A yield with nobody else to run adds a few hundred nanoseconds to a message's latency.
-constexpr int spin_rounds_on_own_core = 2000;
+constexpr int spin_rounds_on_own_core = 4000;
+// For a core that turns out to be shared, with another job or with the very thread that we wait for.
+constexpr int spin_rounds_on_shared_core = 32;
+// A yield takes 200 to 400 ns if nobody else wants the core, and two switches more if somebody does.
+constexpr Nanoseconds longest_idle_yield = 900;
+// Whoever keeps the core for longer is computing, and yielding to it early would only cost us a time slice.
+constexpr Nanoseconds longest_turn_of_a_waiter = 100'000;
+constexpr int done_spinning = 1 << 30;
 // Being woken takes some 50 microseconds, about a hundredth of a wait that is this long.
 constexpr Nanoseconds yield_time = 4'000'000;
 constexpr Nanoseconds first_nap = 1'000'000;  // see Doorbell
 constexpr Nanoseconds longest_nap = 500'000'000;
 constexpr int looks_without_lock = 16;
+constexpr int rounds_per_look = 2;
 constexpr int most_rounds_per_poll = 256;
 
 constinit int spin_rounds = 0;
 constinit int armed_waiters = 0;
 constinit int fruitless_polls = 0;
 alignas(cache_line) constinit std::atomic<std::uint32_t> signal_count = 0;
+
+
+// Yields, and learns from that how long the next wait should spin.
+void give_way() {
+    const bool learns = spin_rounds != 0;
+    Nanoseconds away = 0;
+    {
+        const Unlocked unlocked;
+        if (learns) away -= monotonic_time();
+        yield_core();
+        if (learns) away += monotonic_time();
+    }
+    const bool shared_with_waiter = away > longest_idle_yield && away < longest_turn_of_a_waiter;
+    if (learns) spin_rounds = shared_with_waiter ? spin_rounds_on_shared_core : spin_rounds_on_own_core;
+}
 
 }  // namespace
 
@@ -66,8 +89,7 @@ bool poll_until(bool (*done)(const void*), const void* argument) {
     if (++fruitless_polls > spin_rounds || core_lock.wanted()) {
         fruitless_polls = 0;
         look_around_if_due();
-        const Unlocked unlocked;
-        yield_core();
+        give_way();
     }
     return false;
 }
@@ -78,29 +100,27 @@ void signal_other_threads() {
 }
 
 void Waiter::idle() {
-    if (idle_rounds_ < spin_rounds) return spin();
-    if (idle_rounds_ == spin_rounds) {
-        if (armed_) disarm();
-        // The clock is not read before the first yield, which in a crowded job usually ends the wait.
-        ++idle_rounds_;
-        sleep_from_ = 0;
-    } else if (sleep_from_ == 0) {
-        sleep_from_ = monotonic_time() + yield_time;
-    } else if (monotonic_time() >= sleep_from_) {
-        return sleep();
-    }
-    const Unlocked unlocked;
-    yield_core();
+    if (idle_rounds_ >= spin_rounds) return yield_or_sleep();
+    if (!core_lock.biased_to_caller()) return spin_unlocked();
+    ++idle_rounds_;
 }
 
-void Waiter::spin() {
-    if (core_lock.biased_to_caller()) {
-        ++idle_rounds_;
-        return;
+[[gnu::noinline]] void Waiter::yield_or_sleep() {
+    if (idle_rounds_ < done_spinning) {
+        if (armed_) disarm();
+        idle_rounds_ = done_spinning;
+        sleep_from_ = 0;
+        return give_way();  // with no look at the clock in a crowded job, where one yield usually ends the wait
     }
+    const Nanoseconds now = monotonic_time();
+    if (sleep_from_ == 0) sleep_from_ = now + yield_time;
+    now < sleep_from_ ? give_way() : sleep();
+}
+
+[[gnu::noinline]] void Waiter::spin_unlocked() {
     // Watch from outside the lock, so that threads with work to do are not held up.
     const std::uint32_t signals = signal_count.load(std::memory_order_relaxed);
-    idle_rounds_ = std::min(idle_rounds_ + looks_without_lock, spin_rounds);
+    idle_rounds_ += looks_without_lock * rounds_per_look;
     const Unlocked unlocked;
     for (int look = 0; look < looks_without_lock; ++look) {
         if (signal_count.load(std::memory_order_relaxed) != signals || transport::wire.has_packets()) return;
@@ -133,12 +153,12 @@ void Waiter::sleep() {
         transport::Transport::request_room(peer->route);
 }
 
-void Waiter::disarm() {
+[[gnu::noinline]] void Waiter::disarm() {
     armed_ = false;
     if (--armed_waiters == 0) transport::wire.doorbell().disarm();
 }
 
-void Waiter::let_others_in() {
+[[gnu::noinline]] void Waiter::let_others_in() {
     if (core_lock.shared() && !core_lock.wanted()) return;
     const Unlocked unlocked;
     yield_core();

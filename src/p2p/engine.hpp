@@ -63,7 +63,8 @@ public:
 
 private:
     void idle();
-    void spin();
+    void spin_unlocked();
+    void yield_or_sleep();
     void disarm();
     static void let_others_in();
 

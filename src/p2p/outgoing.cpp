@@ -139,7 +139,7 @@ void cancel_send(Request& send) {
     complete_cancelled(send);
 }
 
-bool send_output() {
+[[gnu::noinline]] bool send_output() {
     bool sent = false;
     for (Peer *peer = peers_with_output.first(), *next; peer; peer = next) {
         sent |= send_backlog(*peer);

@@ -82,7 +82,7 @@ int await_first_complete(const Requests& requests, Blocking blocking) {
 }
 
 // After a failure nothing more is waited for, since the other requests may depend on the one that failed.
-[[gnu::noinline]] void wait_for_rest(const Requests& requests, const Statuses& statuses, Count first) {
+[[gnu::noinline]] void wait_for_rest(const Requests requests, const Statuses statuses, Count first) {
     Conclusion conclusion(requests, statuses, Retire::yes);
     for (Count index = first; index < requests.size(); ++index) {
         const auto done = [request = requests[index]] { return !is_active(request); };
@@ -129,11 +129,19 @@ bool test_one(const Requests& requests, const Statuses& status, Retire retire) {
     return true;
 }
 
-void wait_all(const Requests& requests, const Statuses& statuses) {
+// The views are copies so that they stay in registers.
+void wait_all(const Requests requests, const Statuses statuses) {
     for (Count index = 0; index < requests.size(); ++index) {
+        if (requests.is_sent(index)) {
+            statuses.set(index, {});
+            requests.clear(index);
+            continue;
+        }
         Request* request = requests[index];
-        if (request) wait_for(*request);
-        if (!retire_plain(request, requests, index, statuses)) return wait_for_rest(requests, statuses, index);
+        if (request) [[likely]]
+            wait_for(*request);
+        if (!retire_plain(request, requests, index, statuses)) [[unlikely]]
+            return wait_for_rest(requests, statuses, index);
     }
 }
 

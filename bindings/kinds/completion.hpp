@@ -20,7 +20,8 @@ inline bool retire_plain(Request* request, const Requests& requests, Count index
         return false;
     statuses.set(index, request->status);
     requests.clear(index);
-    if (!request->predefined()) request->destroy();
+    if (!request->predefined()) [[likely]]
+        request->destroy_without_extras();
     return true;
 }
 
@@ -41,7 +42,7 @@ inline void finish_receive(Request& request, const Statuses& status) {
 
 bool test_one(const Requests& requests, const Statuses& status, Retire retire);
 
-void wait_all(const Requests& requests, const Statuses& statuses);
+void wait_all(Requests requests, Statuses statuses);
 bool test_all(const Requests& requests, const Statuses& statuses, Retire retire);
 
 // Tells whether the call succeeded: a request was complete, or none was active and `index` is undefined.

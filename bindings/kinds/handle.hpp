@@ -166,12 +166,43 @@ template <class T>
          +Traits::type_name);
 }
 
+// Remembers the slots of the handles in use, predefined or not, in a table that only the lock's holder may use.
+template <class T>
+class KnownHandles {
+public:
+    static T& object(Handle<T> handle, const char* name) {
+        const Entry& entry = entry_for(handle);
+        T* found = entry.handle == handle ? T::Registered::find(entry.slot) : nullptr;
+        return __builtin_expect(found != nullptr, true) ? *found : learn(handle, name);
+    }
+
+private:
+    using Entry = PredefinedHandle<Handle<T>>;
+
+    static Entry& entry_for(Handle<T> handle) {
+        return entries_[hash_of_predefined(bits_of(handle)) % std::size(entries_)];
+    }
+
+    [[gnu::noinline]] static T& learn(Handle<T> handle, const char* name) {
+        const Entry& entry = entry_for(handle) = {handle, slot_of<T>(handle)};
+        T* found = T::find(entry.slot);
+        if (!found) reject_handle<T>(handle, name);
+        return *found;
+    }
+
+    static constinit inline Entry entries_[PredefinedHandles<T>::size < 32 ? 16 : 128] = {};
+};
+
 template <class T>
 inline T& object(Handle<T> handle, const char* name) {
-    T* found = T::find(slot_of<T>(handle));
-    if (!found) [[unlikely]]
-        reject_handle<T>(handle, name);
-    return *found;
+    if constexpr (PredefinedHandles<T>::size > 1) {
+        return KnownHandles<T>::object(handle, name);
+    } else {
+        T* found = T::find(slot_of<T>(handle));
+        if (!found) [[unlikely]]
+            reject_handle<T>(handle, name);
+        return *found;
+    }
 }
 
 template <class T>

@@ -17,6 +17,8 @@ public:
     // Null for MPI_REQUEST_NULL.
     Request* operator[](Count index) const { return optional_object<Request>(first_[index], "a request"); }
 
+    bool is_sent(Count index) const { return first_[index] == tagged_handle<Request>(Request::sent_slot); }
+
     // Only for an `inout` parameter.
     void clear(Count index) const { const_cast<MPI_Request*>(first_)[index] = MPI_REQUEST_NULL; }
 

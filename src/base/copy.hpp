@@ -15,10 +15,10 @@ template <std::size_t Width>
 
 // The pointers may be null if the size is zero.
 [[gnu::always_inline]] inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t size) {
-    if (size <= 16) {
-        if (size >= 8) {
-            copy_both_ends<8>(to, from, size);
-        } else if (size >= 4) {
+    if (size - 8 <= 8) [[likely]] {
+        copy_both_ends<8>(to, from, size);
+    } else if (size < 8) {
+        if (size >= 4) {
             copy_both_ends<4>(to, from, size);
         } else if (size > 0) {
             copy_both_ends<1>(to, from, size);

@@ -23,7 +23,9 @@ public:
 
     int size() const { return size_; }
     ProcessId operator[](int rank) const {
-        return is_range() ? ProcessId{first_.job, first_.rank + rank * stride_} : members_[rank];
+        if (is_range()) [[likely]]
+            return {first_.job, first_.rank + rank * stride_};
+        return members_[rank];
     }
 
     // `undefined` for a process that is no member.

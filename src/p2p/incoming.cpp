@@ -201,6 +201,13 @@ void receive_message(Request& receive, Message& message) {
     free_message(message);
 }
 
+void begin_any_receive(Request& receive) {
+    Message* message = unexpected_messages.find(receive.envelope);
+    if (!message) return posted_receives.push(receive);
+    unexpected_messages.remove(*message);
+    receive_message(receive, *message);
+}
+
 void cancel_receive(Request& receive) {
     if (receive.phase != Phase::posted) return;
     posted_receives.remove(receive);

@@ -44,8 +44,9 @@ void send_buffered(const Buffer& buffer, int destination, int tag, Context& cont
 [[gnu::always_inline]] inline Request& irecv(const Buffer& buffer, int source, int tag, Context& context) {
     if (source == proc_null) [[unlikely]]
         return Request::from_proc_null();
-    Request& receive = post_receive(buffer, source, {Channel::user, tag}, context);
+    Request& receive = create_receive(buffer, source, {Channel::user, tag}, context);
     receive.target = context;
+    begin_receive(receive);
     return receive;
 }
 

@@ -86,12 +86,14 @@ void handle_answer(const transport::Packet& packet);  // to one of our sends
 // Gives a message that has left the unexpected queue to a receive, and frees it.
 void receive_message(Request& receive, Message& message);
 
+// The general case of begin_receive().
+void begin_any_receive(Request& receive);
+
 // Starts a receive whose buffer and envelope are set. It may be complete on return.
 inline void begin_receive(Request& receive) {
-    Message* message = unexpected_messages.find(receive.envelope);
-    if (!message) return posted_receives.push(receive);
-    unexpected_messages.remove(*message);
-    receive_message(receive, *message);
+    if (unexpected_messages.size() == 0) [[likely]]
+        return posted_receives.push(receive);
+    begin_any_receive(receive);
 }
 
 void cancel_receive(Request& receive);

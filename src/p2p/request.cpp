@@ -15,9 +15,9 @@ constinit Destroyer destroyer;
 
 void Request::create_predefined() {
     if (find(sent_slot)) return;
-    auto* requests = new Request[2];
+    predefined_ = new Request[predefined_slots];
     for (const Slot slot : {sent_slot, proc_null_slot}) {
-        Request& request = requests[slot - 1];
+        Request& request = predefined_[slot];
         request.phase = Phase::complete;
         request.slot_ = slot;
         slots_.assign(slot, &request, predefined_slots);

@@ -82,8 +82,8 @@ struct Request : Link<>, Link<InBatch> {
     static constexpr Slot sent_slot = 1;
     static constexpr Slot proc_null_slot = 2;
     static constexpr Slot predefined_slots = 3;
-    static Request& sent() { return *find(sent_slot); }
-    static Request& from_proc_null() { return *find(proc_null_slot); }
+    static Request& sent() { return predefined_[sent_slot]; }
+    static Request& from_proc_null() { return predefined_[proc_null_slot]; }
     static void create_predefined();
 
     // Null if no request has the slot.
@@ -98,6 +98,7 @@ struct Request : Link<>, Link<InBatch> {
         Request& request = *vacant_;
         vacant_ = List<Request>::after(request);
         request.phase = phase;
+        if (request.type || request.target) __builtin_unreachable();  // so setting them need release nothing
         return request;
     }
 
@@ -108,9 +109,14 @@ struct Request : Link<>, Link<InBatch> {
     void destroy() {
         if (has_extras) [[unlikely]]
             drop_extras();
+        observer = nullptr;
+        destroy_without_extras();
+    }
+
+    // For a request that is known to have neither extras nor an observer.
+    void destroy_without_extras() {
         type = nullptr;
         target = nullptr;
-        observer = nullptr;
         phase = Phase::vacant;
         Link<>::next = std::exchange(vacant_, this);
     }
@@ -121,7 +127,8 @@ struct Request : Link<>, Link<InBatch> {
 
     void complete() {
         phase = Phase::complete;
-        if (observer) observer->completed(*this);
+        if (observer) [[unlikely]]
+            observer->completed(*this);
         signal_waiters();
     }
     void set_error(Error cause);
@@ -181,6 +188,7 @@ private:
     void drop_extras();
 
     static constinit inline SlotTable slots_;
+    static constinit inline Request* predefined_ = nullptr;
     static constinit inline Request* vacant_ = nullptr;
     Slot slot_ = 0;
 };

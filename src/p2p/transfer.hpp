@@ -17,12 +17,19 @@ enum class Synchrony : bool { standard, synchronous };
     return begin_send(peer, envelope, label.note, buffer, synchrony == Synchrony::synchronous);
 }
 
+// For begin_receive().
+[[gnu::always_inline]] inline Request& create_receive(const Buffer& buffer, int source, const Label& label,
+                                                      const Context& context) {
+    Request& receive = Request::create(Phase::posted);
+    receive.set_buffer(buffer);
+    receive.envelope = {context.id(label.channel), source, label.tag};
+    return receive;
+}
+
 // The request may be complete on return.
 [[gnu::always_inline]] inline Request& post_receive(const Buffer& buffer, int source, const Label& label,
                                                     const Context& context, Sink* sink = nullptr) {
-    Request& receive = Request::create(Phase::posted);
-    receive.envelope = {context.id(label.channel), source, label.tag};
-    receive.set_buffer(buffer);
+    Request& receive = create_receive(buffer, source, label, context);
     if (sink) receive.set_sink(sink);
     begin_receive(receive);
     return receive;

@@ -76,9 +76,10 @@ public:
             const Cell& cell = cells_[cells_of(head) % CellCount];
             const Seal seal = cell.seal();
             const std::size_t size = seal.size;
-            if (seal.stamp != stamp_of(head) || size > Longest) break;
+            if (seal.stamp != stamp_of(head) || size > Longest) [[unlikely]]
+                break;
             const std::uint64_t next = advance(head, size);
-            if (!read(cell, seal, std::span(size <= short_payload ? cell.payload : area_ + payload_offset(next, size), size)))
+            if (!read(cell, seal, std::span(size <= short_payload ? cell.payload : area_ + payload_offset(next, size), size))) [[unlikely]]
                 break;
             consumed_.store(head = next, std::memory_order_release);  // pairs with has_room()
         } while (goes_on());

@@ -10,7 +10,7 @@ inline constexpr Abi this_abi = Abi::openmpi;
 inline constexpr std::uintptr_t dynamic_handle_bits = std::uintptr_t{1} << 62;  // beyond every address
 
 // Datatypes lie 512 bytes apart.
-inline std::uintptr_t hash_of_predefined(std::uintptr_t bits) { return bits >> 9; }
+inline std::uintptr_t hash_of_predefined(std::uintptr_t bits) { return bits + (bits >> 9); }
 
 inline Count bytes_in(const MPI_Status& status) { return static_cast<Count>(status._ucount); }
 

@@ -54,7 +54,7 @@ function(add_binding abi name version)
 endfunction()
 
 function(add_companion abi name version)
-    add_library(tern_${name} SHARED abi/companion.c)
+    add_library(tern_${name} SHARED ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/abi/companion.c)
     target_link_options(tern_${name} PRIVATE -nostdlib)
     name_library(tern_${name} ${abi} ${name} ${version})
 endfunction()

@@ -20,7 +20,7 @@ View::View(Offset displacement, Datatype& etype, Datatype& filetype, const Repre
              etype_size_);
     }
     if (layout_->true_lower_bound() < 0 || layout_->extent() < 0) {
-        fail(ErrorClass::type, "the filetype starts at {} and has the extent {}, but neither may be negative",
+        fail(ErrorClass::io, "the filetype starts at {} and has the extent {}, but neither may be negative",
              layout_->true_lower_bound(), layout_->extent());
     }
 }

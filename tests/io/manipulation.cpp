@@ -138,6 +138,11 @@ TEST_F(FileErrors, OfUseHaveTheirClasses) {
     EXPECT_ERROR(MPI_File_set_view(file, 0, MPI_INT, test::rank == 0 ? MPI_SHORT : MPI_INT, "native", MPI_INFO_NULL),
                  MPI_ERR_TYPE);
 
+    for (const Ints& starts : {Ints{-1, 2}, Ints{3, 0}, Ints{0, 1}}) {
+        const Type disordered(MPI_Type_create_indexed_block, 2, 2, starts.data(), MPI_INT);
+        EXPECT_ERROR(MPI_File_set_view(file, 0, MPI_INT, disordered, "native", MPI_INFO_NULL), MPI_ERR_IO);
+    }
+
     EXPECT_ERROR(MPI_File_write_all_end(file, &value, &status), MPI_ERR_IO);
     EXPECT_ERROR(MPI_File_write_all_begin(file, &value, 1, MPI_INT), MPI_SUCCESS);
     EXPECT_ERROR(MPI_File_write_all_begin(file, &value, 1, MPI_INT), MPI_ERR_IO);

@@ -28,7 +28,7 @@ bool try_send_bytes(Request& send, const transport::Header& header, Count size,
                     std::span<const std::byte> trailer = {}) {
     const bool sent =
         transport::wire.try_send(send.peer->route, header, size + trailer.size(), [&](std::byte* payload) {
-            if (size > 0) send.buffer().pack(send.moved, {payload, static_cast<std::size_t>(size)});
+            if (size > 0) send.buffer().pack_for_other_core(send.moved, {payload, static_cast<std::size_t>(size)});
             copy_bytes(payload + size, trailer.data(), trailer.size());
         });
     if (sent) send.moved += size;

@@ -4,7 +4,10 @@ if(NOT TERN_FORTRAN)
 endif()
 
 set(mpifort ${CMAKE_BINARY_DIR}/bin/mpifort)
-set(flags -w $<$<BOOL:${TERN_SANITIZE}>:-fsanitize=${TERN_SANITIZE}>)
+set(flags -w)
+if(TERN_SANITIZE)
+    list(APPEND flags -fsanitize=${TERN_SANITIZE})
+endif()
 add_custom_target(fortran_tests ALL)
 
 # Arguments with a dot in them are sources, unless they start with a slash.

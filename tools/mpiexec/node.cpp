@@ -29,7 +29,6 @@ void add_rank_variables(Words& variables, int rank, int size, int local_rank, in
 // or in the one that mpiexec was started in.
 std::string locate(const Program& program, const std::string& path_variable, const std::string& launch_directory) {
     const std::string& name = program.command[0];
-    if (name.starts_with('/')) return name;
     const bool bare = name.find('/') == name.npos;
     const std::string path = bare ? program.search_path + ':' + path_variable : "";
     std::vector<std::string_view> directories = launch::split(path, ":");
@@ -37,8 +36,7 @@ std::string locate(const Program& program, const std::string& path_variable, con
 
     int reason = ENOENT;
     for (const std::string_view directory : directories) {
-        std::string file = fmt::format("{}/{}", directory, name);
-        if (!file.starts_with('/')) file = fmt::format("{}/{}", program.directory, file);
+        std::string file = resolve(name, resolve(std::string(directory), program.directory));
         struct stat status {};
         if (stat(file.c_str(), &status) != 0) continue;
         if (S_ISREG(status.st_mode) && access(file.c_str(), X_OK) == 0) return file;

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "launch/machine.hpp"
 #include "mpiexec/environment.hpp"
+#include "mpiexec/process.hpp"
 
 namespace tern::mpiexec {
 namespace {
@@ -65,10 +66,6 @@ private:
     std::map<std::string, int> numbers_;
     std::vector<int> machines_;  // by rank
 };
-
-std::string resolve(const std::string& path, const std::string& directory) {
-    return path.starts_with('/') ? path : path.empty() ? directory : directory + '/' + path;
-}
 
 // ssh passes no variables on, so they travel in the plan, but for those that describe this host or this login.
 Words variables_for_other_hosts() {

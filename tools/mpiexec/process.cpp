@@ -146,6 +146,10 @@ int shell_status(int wait_status) {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
+std::string resolve(const std::string& path, const std::string& directory) {
+    return path.starts_with('/') ? path : path.empty() ? directory : directory + '/' + path;
+}
+
 bool same_file(const std::string& one, const std::string& other) {
     struct stat first {};
     struct stat second {};

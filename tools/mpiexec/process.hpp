@@ -58,6 +58,8 @@ int shell_status(int wait_status);
 
 std::string own_executable();
 
+// `path` as seen from `directory`.
+std::string resolve(const std::string& path, const std::string& directory);
 bool same_file(const std::string& one, const std::string& other);
 
 }  // namespace tern::mpiexec

@@ -48,7 +48,7 @@ bool is_built_for_tern(const std::string& file, const Environment& environment) 
 bool needs_redirection(const Command& command, const Environment& environment) {
     if (!command.file.ends_with("/valgrind")) return !is_built_for_tern(command.file, environment);
     return std::none_of(command.arguments.begin(), command.arguments.end(), [&](const std::string& word) {
-        return is_built_for_tern(word.starts_with('/') ? word : command.directory + '/' + word, environment);
+        return is_built_for_tern(resolve(word, command.directory), environment);
     });
 }
 

@@ -102,6 +102,11 @@ bool send_stream_piece(Peer& peer) {
     return true;
 }
 
+void catch_up_with(Peer& peer) {
+    for (int round = 0; round < backlog_burst && receive_packets();) ++round;
+    send_backlog(peer);
+}
+
 void complete_cancelled(Request& send) {
     send.status.cancelled = true;
     send.complete();
@@ -109,15 +114,16 @@ void complete_cancelled(Request& send) {
 
 }  // namespace
 
-Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note, const Buffer& buffer, bool synchronous) {
+Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note, const Buffer& buffer,
+                        bool synchronous) {
     if (--peer.quick_sends < 0) {
-        for (int round = 0; round < backlog_burst && receive_packets();) ++round;
-        send_backlog(peer);
+        catch_up_with(peer);
         const bool clear = peer.backlog.empty() && !peer.has_paused_us;
         peer.quick_sends = clear ? quick_sends_between_polls : 0;
     } else if (const Count size = buffer.bytes(); !synchronous && size <= eager_limit && buffer.contiguous()) {
         const auto fill = [&](std::byte* payload) { copy_bytes(payload, buffer.data(), size); };
-        if (transport::wire.try_send(peer.route, make_header(PacketKind::eager, envelope, note), size, fill)) return nullptr;
+        if (transport::wire.try_send(peer.route, make_header(PacketKind::eager, envelope, note), size, fill))
+            return nullptr;
     }
     Request& send = Request::create(Phase::queued);
     send.peer = &peer;
@@ -129,6 +135,8 @@ Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note
     send.moved = 0;
     send.status = {};
     send_or_queue(send);
+    // Only a poll shows that a remote peer has made room.
+    if (peer.backlog.first() == &send && peer.route.remote) catch_up_with(peer);
     return &send;
 }
 

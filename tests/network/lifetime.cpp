@@ -1,4 +1,4 @@
-// What starting and stopping the network does to a process, in the sessions model, where no barrier helps.
+// What starting and stopping the network does to a process, in the sessions model.
 // usage: network_lifetime loaded|unloaded    (whether libfabric should be)
 #include <dlfcn.h>
 #include <mpi.h>

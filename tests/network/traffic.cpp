@@ -1,6 +1,9 @@
 // Order, delivery and bounds of traffic that fills frames, windows and queues.
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -133,6 +136,8 @@ TEST(Traffic, AReceiverThatDoesNotPollHoldsUpItsSenderInBoundedMemory) {
         for (int round = 0; round < 50; ++round) MPI_Test(&sends[messages / 10], &done, MPI_STATUS_IGNORE);
         EXPECT_FALSE(done);
         EXPECT_LT(resident_kib() - before, 32 * 1024);
+        // The way to other ranks is still free.
+        for (int other = 1; other < last_rank(); ++other) MPI_Ssend(nullptr, 0, MPI_INT, other, 0, MPI_COMM_WORLD);
         side.signal();
         MPI_Waitall(messages, sends.data(), MPI_STATUSES_IGNORE);
     } else if (test::rank == last_rank()) {
@@ -141,6 +146,8 @@ TEST(Traffic, AReceiverThatDoesNotPollHoldsUpItsSenderInBoundedMemory) {
         EXPECT_LT(resident_kib() - before, 32 * 1024);
         for (int i = 0; i < messages; ++i)
             MPI_Recv(message.data(), message.size(), MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    } else {
+        MPI_Recv(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
 }
 
@@ -154,6 +161,47 @@ TEST(Traffic, SleepingRanksWake) {
     if (test::rank != 0) return;
     MPI_Recv(&token, 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     EXPECT_EQ(token, test::size);
+}
+
+TEST(Traffic, ASleepingRankIsNotWokenForNothing) {
+    rusage before{};
+    rusage after{};
+    getrusage(RUSAGE_THREAD, &before);
+    if (test::rank == 0) {
+        usleep(250'000);
+        MPI_Send(nullptr, 0, MPI_INT, last_rank(), 0, MPI_COMM_WORLD);
+    } else if (test::rank == last_rank()) {
+        MPI_Recv(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    getrusage(RUSAGE_THREAD, &after);
+    EXPECT_LT(after.ru_nvcsw - before.ru_nvcsw, 20);
+}
+
+// Each rank plays the stranger at its own port.
+TEST(Traffic, GarbageAtTheListeningPortDoesNoHarm) {
+    int ports = 0;
+    for (int descriptor = 0; descriptor < 100; ++descriptor) {
+        int listening = 0;
+        sockaddr_in address{};
+        auto* any_address = reinterpret_cast<sockaddr*>(&address);
+        socklen_t size = sizeof listening;
+        if (getsockopt(descriptor, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) != 0 || !listening) continue;
+        getsockname(descriptor, any_address, &(size = sizeof address));
+        if (address.sin_family != AF_INET || address.sin_addr.s_addr != htonl(INADDR_LOOPBACK)) continue;
+        ++ports;
+        for (const std::size_t bytes : {0, 3, 5'000}) {
+            const int stranger = socket(AF_INET, SOCK_STREAM, 0);
+            EXPECT_EQ(connect(stranger, any_address, sizeof address), 0);
+            send(stranger, std::string(bytes, 'x').data(), bytes, MSG_NOSIGNAL);
+            close(stranger);
+        }
+    }
+    EXPECT_GE(ports, 1);
+    for (int round = 0; round < 20; ++round) {
+        int ranks = 1;
+        MPI_Allreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        EXPECT_EQ(ranks, test::size);
+    }
 }
 
 TEST(Traffic, LeavesErrnoAlone) {

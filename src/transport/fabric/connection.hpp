@@ -23,6 +23,7 @@ struct Connection : Link<> {
 
     // Sending.
     FrameBuffer* filling = nullptr;  // has packets, and has not been posted
+    int frames_posted = 0;
     FrameNumber next_to_send = 0;
     FrameNumber acknowledged_by_peer = 0;
     std::optional<FrameNumber> last_needed;  // frame, until it is acknowledged

@@ -128,9 +128,12 @@ bool Endpoint::try_receive_tagged(Work& work, std::uint64_t tag) {
                     "receive");
 }
 
-void Endpoint::collect(List<Work>& completed) {
+void Endpoint::collect(List<Work>& completed, Patience patience) {
     fi_cq_msg_entry entries[completions_per_read];
-    const ssize_t count = fi_cq_read(queue_.get(), entries, completions_per_read);
+    const ssize_t count = patience == Patience::none
+                              ? fi_cq_read(queue_.get(), entries, completions_per_read)
+                              : fi_cq_sread(queue_.get(), entries, completions_per_read, nullptr, 1);
+    if (count == -FI_EINTR || count == -FI_ETIMEDOUT) return;
     if (count == -FI_EAVAIL) return collect_failure(completed);
     if (!accepted(count, "read the completion queue")) return;
     for (const fi_cq_msg_entry& entry : std::span(entries, count)) {

@@ -41,6 +41,8 @@ struct Work : fi_context2, Link<> {
     int error = 0;
 };
 
+enum class Patience { none, one_millisecond };  // only with a wait descriptor
+
 class Endpoint {
 public:
     Endpoint();
@@ -62,7 +64,7 @@ public:
     bool try_receive_tagged(Work& work, std::uint64_t tag);
 
     // Lets the provider make progress, and appends some completed work.
-    void collect(List<Work>& completed);
+    void collect(List<Work>& completed, Patience patience);
 
     // Becomes readable when collect() has something to do, if may_wait() came first. Negative if there is none.
     int wait_descriptor() const { return wait_descriptor_; }

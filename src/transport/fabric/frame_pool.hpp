@@ -41,6 +41,7 @@ public:
     }
 
     void give_back(FrameBuffer& buffer) { spare_.push_back(&buffer); }
+    bool half_used() const { return 2 * spare_.size() <= buffers_.size(); }
 
 private:
     static constexpr std::size_t stride = round_up(max_frame_size, cache_line);

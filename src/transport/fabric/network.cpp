@@ -18,8 +18,10 @@ constexpr Nanoseconds idle_pace = 250'000'000;
 constexpr Nanoseconds time_to_reach_own_job = 20'000'000'000;
 constexpr Nanoseconds time_to_reach_other_job = 5'000'000'000;
 constexpr Nanoseconds pace_without_wait_descriptor = 1'000'000;
-// Only a peer that ended without reading our last frames never answers them.
-constexpr Nanoseconds longest_farewell = 30'000'000'000;
+// MPI stops after a barrier, so a peer that does not answer our last frames by now has ended without needing them.
+constexpr Nanoseconds longest_farewell = 5'000'000'000;
+// The provider refuses an answer for longer only if the peer has ended.
+constexpr Nanoseconds longest_try_to_answer = 100'000'000;
 // A lost connection usually means a dead rank, about which the launcher has more to say.
 constexpr Nanoseconds time_for_launcher = 2'000'000'000;
 
@@ -29,12 +31,7 @@ constexpr Nanoseconds time_for_launcher = 2'000'000'000;
 
 bool of_own_job(const Connection& connection) { return connection.contact.process.job == launch::job().id; }
 
-// Whether the peer has all that it needs from us. It stays until we have acknowledged its frames.
-bool settled(const Connection& connection) {
-    if (connection.unreachable) return true;
-    const bool ours_arrived = !connection.last_needed && !(connection.filling && connection.filling->needed);
-    return (ours_arrived || connection.left_before) && !connection.peer_waits;
-}
+bool has_needed_frame_waiting(const Connection& connection) { return connection.filling && connection.filling->needed; }
 
 }  // namespace
 
@@ -90,7 +87,10 @@ void Network::end_packet(Connection& connection) {
     guarded([&] {
         mutex_.unlock();
         ++sent_;
+        if (connection.listed) return;
         sender_.end_packet(connection);
+        if (connection.frames_posted >= most_frames_posted_to_peer / 2 && collect()) doorbell_.ring();
+        if (connection.listed) timer_is_for_waiting_work_ = false;  // this frame must not wait at an older one's pace
         keep_watch();
     });
 }
@@ -109,6 +109,7 @@ void Network::send_bulk(Connection& connection, BulkTicket ticket, std::span<std
 
 bool Network::poll(Handler deliver) {
     return guarded([&] {
+        polled_since_sleep_ = true;
         sender_.end_bursts();
         bool moved = flush();
         receiver_.post_buffers();
@@ -132,9 +133,9 @@ bool Network::flush() {
 }
 
 // Frees the buffers of frames that have left, and keeps all else for a poll. Tells whether anything completed.
-bool Network::collect() {
+bool Network::collect(Patience patience) {
     List<Work> fresh;
-    endpoint_.collect(fresh);
+    endpoint_.collect(fresh, patience);
     if (fresh.empty()) return false;
     while (Work* work = fresh.pop_front()) {
         if (work->kind == Work::Kind::outgoing_frame) {
@@ -204,7 +205,7 @@ void Network::timer_ran_out() {
     guarded([&] {
         sender_.for_each_waiting([&](Connection& connection) { count_refusal(connection); });
         bool moved = flush();
-        while (collect()) moved = true;
+        for (; collect(); flush()) moved = true;
         if (moved) doorbell_.ring();
         if (sleep_ends_ != 0 && monotonic_time() > sleep_ends_) sleep_ends_ = 0;
         timer_is_for_waiting_work_ = sender_.has_waiting() || bulk_.has_waiting();
@@ -213,8 +214,18 @@ void Network::timer_ran_out() {
     });
 }
 
+// The descriptor of libfabric 1.17's `net` stays readable for an old completion until a blocking read has run.
+void Network::became_readable() {
+    guarded([&] {
+        if (polled_since_sleep_ || collect(Patience::one_millisecond) || flush() || !endpoint_.may_wait())
+            return doorbell_.ring();
+        watcher_.watch_once(endpoint_.wait_descriptor());
+    });
+}
+
 void Network::ring_on_arrival(Nanoseconds limit) {
     guarded([&] {
+        polled_since_sleep_ = false;
         const int descriptor = endpoint_.wait_descriptor();
         if (!completed_.empty() || (descriptor >= 0 && !endpoint_.may_wait())) return doorbell_.ring();
         if (descriptor >= 0) return watcher_.watch_once(descriptor);
@@ -223,25 +234,35 @@ void Network::ring_on_arrival(Nanoseconds limit) {
     });
 }
 
-// That a frame has left does not mean that it will arrive once this process is gone. So each peer must answer.
+// That a frame has left does not mean that it will arrive once this process is gone. So each peer must answer, unless
+// it has stopped MPI itself.
 void Network::begin_leaving() {
     guarded([&] {
         sender_.leaving = true;
-        leave_by_ = monotonic_time() + longest_farewell;
+        leaving_since_ = monotonic_time();
         directory_.for_each([&](Connection& connection) {
-            if (!settled(connection)) sender_.request_header(connection);
+            if (connection.last_needed || connection.peer_waits) sender_.request_header(connection);
         });
+        flush();
     });
 }
 
 bool Network::may_leave() {
     return guarded([&] {
-        bool all_settled = true;
+        bool connecting = false;
+        Nanoseconds patience = 0;
         directory_.for_each([&](Connection& connection) {
-            if (connection.peer_waits) sender_.request_header(connection);
-            all_settled &= settled(connection);
+            if (connection.unreachable) return;
+            if (connection.peer_waits) {
+                sender_.request_header(connection);
+                patience = std::max(patience, longest_try_to_answer);
+            }
+            connecting |= has_needed_frame_waiting(connection) && !connection.knows_us;
+            if (has_needed_frame_waiting(connection) || (connection.last_needed && !connection.left_before))
+                patience = longest_farewell;
         });
-        return !sender_.has_posted() && !bulk_.has_posted() && (all_settled || monotonic_time() > leave_by_);
+        if (connecting || sender_.has_posted() || bulk_.has_posted()) return false;
+        return monotonic_time() - leaving_since_ >= patience;
     });
 }
 

@@ -46,10 +46,10 @@ private:
     auto guarded(Action action);
 
     void timer_ran_out() override;
-    void became_readable() override { doorbell_.ring(); }
+    void became_readable() override;
 
     bool flush();
-    bool collect();
+    bool collect(Patience patience = Patience::none);
     void count_refusal(Connection& connection);
     void note_failed_send(const FrameBuffer& buffer);
     void keep_watch();
@@ -69,8 +69,9 @@ private:
     std::uint64_t sent_ = 0;
     Nanoseconds timer_delay_ = 0;  // as last set
     bool timer_is_for_waiting_work_ = false;
+    bool polled_since_sleep_ = false;
     Nanoseconds sleep_ends_ = 0;
-    Nanoseconds leave_by_ = 0;
+    Nanoseconds leaving_since_ = 0;
 };
 
 }  // namespace tern::transport::fabric

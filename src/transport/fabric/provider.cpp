@@ -25,6 +25,8 @@ constexpr std::pair<const char*, const char*> provider_defaults[] = {
     {"IPATH_NO_BACKTRACE", "1"},
     // The usual monitor of the registration cache patches mmap, munmap and brk.
     {"FI_MR_CACHE_MONITOR", "userfaultfd"},
+    // Room for tagged messages that nobody expects, of which we send none. The default costs 16 MiB.
+    {"FI_TCP_MAX_RX_SIZE", "128"},
     // The layer over verbs and tcp: one short queue of receive buffers in place of one for each peer,
     {"FI_OFI_RXM_USE_SRX", "1"},
     {"FI_OFI_RXM_MSG_RX_SIZE", "512"},
@@ -57,7 +59,7 @@ Library load_library() {
 InfoList find_offers() {
     const InfoList hints(library().dupinfo(nullptr), library().freeinfo);
     if (!hints) throw std::bad_alloc();
-    hints->caps = FI_MSG | FI_TAGGED | FI_LOCAL_COMM | FI_REMOTE_COMM;
+    hints->caps = FI_MSG | FI_TAGGED;  // not FI_REMOTE_COMM, which would rule out loopback
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->ep_attr->type = FI_EP_RDM;
     hints->ep_attr->max_msg_size = max_frame_size;
@@ -87,10 +89,10 @@ auto drawbacks(const fi_info& offer) {
     const std::string_view interface = offer.domain_attr->name;
     const bool inward =
         interface.starts_with("docker") || interface.starts_with("virbr") || subnet.starts_with("fe80:");
-    // Libfabric 1.17 lists the layered provider before `net`, its successor, which needs a tenth of the memory.
+    // Libfabric 1.17 lists the layered provider before `net`, its successor, which needs a thirtieth of the memory.
     const bool outdated = provider.ends_with("tcp;ofi_rxm") || provider == "net;ofi_rxm" || provider == "udp;ofi_rxd" ||
                           provider == "sockets";
-    return std::tuple(inward, interface == "lo", outdated);
+    return std::tuple(provider == "shm" || provider == "sm2", inward, interface == "lo", outdated);
 }
 
 }  // namespace
@@ -110,10 +112,14 @@ StartupScope::StartupScope() {
         sigaction(static_cast<int>(number), nullptr, &handlers_[number]);
     for (const auto& [name, value] : provider_defaults)
         if (!std::getenv(name) && setenv(name, value, 0) == 0) variables_set_.push_back(name);
+    // What later versions call `tcp` is `net` in 1.17, whose `tcp` is an older provider.
+    widened_filter_ = launch::variable("FI_PROVIDER") == "tcp";
+    if (widened_filter_) setenv("FI_PROVIDER", "tcp,net", 1);
 }
 
 StartupScope::~StartupScope() {
     for (const char* name : variables_set_) unsetenv(name);
+    if (widened_filter_) setenv("FI_PROVIDER", "tcp", 1);
     for (std::size_t number = 1; number < handlers_.size(); ++number) {
         struct sigaction now {};
         sigaction(static_cast<int>(number), nullptr, &now);

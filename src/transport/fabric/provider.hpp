@@ -36,6 +36,7 @@ public:
 
 private:
     std::vector<const char*> variables_set_;
+    bool widened_filter_ = false;
     std::array<struct sigaction, 32> handlers_{};  // of the standard signals
 };
 

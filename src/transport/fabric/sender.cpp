@@ -6,7 +6,7 @@
 namespace tern::transport::fabric {
 namespace {
 
-constexpr std::size_t outgoing_frames = 128;
+constexpr std::size_t outgoing_frames = 256;
 
 // A burst is a run of packets to one peer with no poll between them, in which the program takes less time to make
 // the next packet than TCP takes to send one.
@@ -54,7 +54,6 @@ std::byte* Sender::begin_packet(Connection& connection, const Header& header, st
 }
 
 void Sender::end_packet(Connection& connection) {
-    if (connection.listed) return;
     if (continues_burst(connection) || !try_post(connection)) list(connection);
 }
 
@@ -94,6 +93,7 @@ void Sender::drop_waiting(Connection& connection) {
 
 void Sender::completed(FrameBuffer& buffer) {
     --posted_;
+    --buffer.destination->frames_posted;
     pool_.give_back(buffer);
 }
 
@@ -112,6 +112,7 @@ bool Sender::try_post(Connection& connection) {
         drop_waiting(connection);
         return true;
     }
+    if (connection.frames_posted >= (pool_.half_used() ? 1 : most_frames_posted_to_peer)) return false;
     FrameBuffer* buffer = connection.filling ? connection.filling : start_frame(connection);
     if (!buffer) return false;
     const bool introduces = buffer->has_packets && !connection.knows_us;
@@ -127,6 +128,7 @@ bool Sender::try_post(Connection& connection) {
         return false;
     }
     ++posted_;
+    ++connection.frames_posted;
     if (buffer->needed) connection.last_needed = connection.next_to_send;
     if (buffer->has_packets) {
         ++connection.next_to_send;

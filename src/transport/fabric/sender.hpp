@@ -10,12 +10,16 @@
 
 namespace tern::transport::fabric {
 
+// The frames to a peer that does not read never complete, so one peer gets only a share of the buffers.
+inline constexpr int most_frames_posted_to_peer = 16;
+
 class Sender {
 public:
     Sender(Endpoint& endpoint, const Contact& self);
 
-    // Returns where the payload goes, or null if the window is full or no buffer is free. end_packet() must follow.
+    // Returns where the payload goes, or null if the window is full or no buffer is free.
     std::byte* begin_packet(Connection& connection, const Header& header, std::size_t size);
+    // Posts the packet or makes it wait. Not for a listed connection, whose frame waits already.
     void end_packet(Connection& connection);
 
     // Has the next flush() send a header, which acknowledges, even if there are no packets.

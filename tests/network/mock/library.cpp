@@ -1,4 +1,4 @@
-// The exported functions, and the wrappers of the objects that they lead to. There is one endpoint.
+// The exported functions, and the wrappers of the objects that they lead to. The caller has one endpoint.
 #include <dlfcn.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_tagged.h>
@@ -71,8 +71,37 @@ ssize_t post(std::uint64_t direction, const void* buffer, std::size_t size, void
     return 0;
 }
 
-void send_noise(fid_ep* endpoint, std::span<const std::byte> frame, fi_addr_t to) {
-    for (Bytes& bytes : spoil(frame)) {
+// A second endpoint, which sends a message too long for any frame to the first peer. The receiver drops its connection.
+class Stranger {
+public:
+    void open(fid_domain* domain, fi_info* info, fid_av* addresses) {
+        fi_cq_attr attributes{.format = FI_CQ_FORMAT_MSG};
+        require(real_domain.cq_open(domain, &attributes, &queue_, nullptr) == 0 &&
+                    real_domain.endpoint(domain, info, &endpoint_, nullptr) == 0 &&
+                    fi_ep_bind(endpoint_, &addresses->fid, 0) == 0 &&
+                    fi_ep_bind(endpoint_, &queue_->fid, FI_TRANSMIT | FI_RECV) == 0 && fi_enable(endpoint_) == 0,
+                "a second endpoint opens");
+    }
+
+    void act() {
+        fi_cq_read(queue_, nullptr, 0);
+        sent_ = sent_ || fi_send(endpoint_, message_, sizeof message_, nullptr, 0, &context_) == 0;
+        if (sent_) show(Quirk::stranger);
+    }
+
+private:
+    fid_cq* queue_;
+    fid_ep* endpoint_;
+    fi_context2 context_;
+    char message_[small_message];
+    bool sent_;
+} stranger;
+
+fid_av* address_table = nullptr;
+auto& frames_sent = *new std::map<fi_addr_t, unsigned>;
+
+void send_noise(fid_ep* endpoint, std::vector<Bytes> frames, fi_addr_t to) {
+    for (Bytes& bytes : frames) {
         bytes.reserve(1);  // its address is its context
         if (real_messages.send(endpoint, bytes.data(), bytes.size(), nullptr, to, bytes.data()) != 0) return;
         show(Quirk::noise);
@@ -82,12 +111,13 @@ void send_noise(fid_ep* endpoint, std::span<const std::byte> frame, fi_addr_t to
 }
 
 ssize_t send(fid_ep* endpoint, const void* buffer, std::size_t size, void* descriptor, fi_addr_t to, void* context) {
-    static std::map<fi_addr_t, unsigned>& frames_sent = *new std::map<fi_addr_t, unsigned>;
     return post(FI_SEND, buffer, size, descriptor, context, [&] {
-        if (has(Quirk::noise) && frames_sent[to] % 16 == 0)
-            send_noise(endpoint, {static_cast<const std::byte*>(buffer), size}, to);
+        const std::span frame(static_cast<const std::byte*>(buffer), size);
+        const bool noisy = has(Quirk::noise) && frames_sent[to] % 16 == 0;
+        if (noisy) send_noise(endpoint, spoil(frame), to);
         const ssize_t result = real_messages.send(endpoint, buffer, size, nullptr, to, context);
         frames_sent[to] += result == 0;
+        if (noisy && result == 0) send_noise(endpoint, {Bytes(frame.begin(), frame.end())}, to);  // a duplicate
         return result;
     });
 }
@@ -115,6 +145,7 @@ void retire(void* context) {
 }
 
 ssize_t read_queue(fid_cq* queue, void* buffer, std::size_t room) {
+    if (has(Quirk::stranger) && !frames_sent.empty()) stranger.act();
     fi_cq_msg_entry entry{};
     ssize_t result = 0;
     while ((result = real_queue.read(queue, &entry, 1)) == 1)
@@ -132,6 +163,12 @@ ssize_t read_queue(fid_cq* queue, void* buffer, std::size_t room) {
         held_back.erase(chosen);
     }
     return count > 0 ? static_cast<ssize_t>(count) : -FI_EAGAIN;
+}
+
+ssize_t read_queue_patiently(fid_cq* queue, void* buffer, std::size_t room, const void* condition, int milliseconds) {
+    require(!has(Quirk::blind), "only a queue with a wait object is waited on");
+    if (held_back.empty()) real_queue.sread(queue, nullptr, 0, condition, milliseconds);
+    return read_queue(queue, buffer, room);
 }
 
 ssize_t read_error(fid_cq* /*queue*/, fi_cq_err_entry* entry, std::uint64_t /*flags*/) {
@@ -153,11 +190,20 @@ int open_queue(fid_domain* domain, fi_cq_attr* attributes, fid_cq** queue, void*
     if (const int result = real_domain.cq_open(domain, attributes, queue, context)) return result;
     fi_ops_cq& operations = patch((*queue)->ops, real_queue);
     operations.read = read_queue;
+    operations.sread = read_queue_patiently;
     operations.readerr = read_error;
     return 0;
 }
 
+int open_address_table(fid_domain* domain, fi_av_attr* attributes, fid_av** table, void* context) {
+    const int result = real_domain.av_open(domain, attributes, table, context);
+    address_table = *table;
+    return result;
+}
+
 int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** endpoint, void* context) {
+    if (info->ep_attr->type != FI_EP_RDM) return real_domain.endpoint(domain, info, endpoint, context);  // its own
+    if (has(Quirk::stranger)) stranger.open(domain, info, address_table);
     if (const int result =
             without_our_modes(info, [&] { return real_domain.endpoint(domain, info, endpoint, context); }))
         return result;
@@ -174,6 +220,7 @@ int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, void* co
     if (const int result = without_our_modes(info, [&] { return real_fabric.domain(fabric, info, domain, context); }))
         return result;
     fi_ops_domain& operations = patch((*domain)->ops, real_domain);
+    operations.av_open = open_address_table;
     operations.cq_open = open_queue;
     operations.endpoint = open_endpoint;
     fake_registration(**domain);

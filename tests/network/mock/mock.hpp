@@ -19,6 +19,7 @@ enum class Quirk {
     shuffle,       // completions come late and out of order
     blind,         // no wait objects
     noise,         // malformed and foreign frames come among the good ones
+    stranger,      // another endpoint sends an overlong message
     refuse,        // no connection is ever made
     cut,           // every send fails
 };

@@ -51,7 +51,8 @@ std::vector<Bytes> spoil(std::span<const std::byte> frame) {
     add([](Bytes&, FrameHeader& bad) { bad.key[below(2)] ^= std::uint64_t{1} << below(64); });
     add([](Bytes& bytes, FrameHeader&) { bytes.resize(below(sizeof(FrameHeader))); });
     add([](Bytes& bytes, FrameHeader&) { bytes.resize(bytes.size() - 1 - below(15)); });
-    add([](Bytes& bytes, FrameHeader&) { bytes.resize(bytes.size() + 1 + below(15)); });
+    if (frame.size() < max_frame_size)
+        add([](Bytes& bytes, FrameHeader&) { bytes.resize(bytes.size() + 1 + below(15)); });
     add([](Bytes&, FrameHeader& bad) { bad.contact_size = 0xffff; });
     add([](Bytes&, FrameHeader& bad) { bad.sender.rank = below(2) ? -1 : 1 << 30; });
     add([](Bytes&, FrameHeader& bad) { bad.number += 8 * frame_window; });
@@ -64,7 +65,6 @@ std::vector<Bytes> spoil(std::span<const std::byte> frame) {
         });
         spoilt.push_back(nonsense(frame, header));
     }
-    spoilt.emplace_back(frame.begin(), frame.end());  // a duplicate
     return spoilt;
 }
 

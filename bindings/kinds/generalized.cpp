@@ -37,8 +37,10 @@ struct Generalized final : Operation {
     int call_fortran(Function* function, Arguments... arguments) {
         using Subroutine = void(void**, Arguments..., int*);
         int code = MPI_SUCCESS;
+        void* const before = state;
         const Unlocked unlocked;
         reinterpret_cast<Subroutine*>(reinterpret_cast<void (*)()>(function))(&state, arguments..., &code);
+        if (state != before) *fortran_variable = state;
         return code;
     }
 
@@ -47,6 +49,8 @@ struct Generalized final : Operation {
     MPI_Grequest_free_function* free;
     MPI_Grequest_cancel_function* on_cancel;
     void* state;
+    // Other libraries hand this variable itself to the callbacks, and some programs look for their changes in it.
+    void** fortran_variable = nullptr;
     bool dismissed = false;
 };
 
@@ -59,7 +63,8 @@ Request& start_generalized(Language language, MPI_Grequest_query_function* query
     operation->query = query;
     operation->free = free;
     operation->on_cancel = cancel;
-    operation->state = state;
+    if (language == Language::fortran) operation->fortran_variable = static_cast<void**>(state);
+    operation->state = language == Language::fortran ? *operation->fortran_variable : state;
     Request& request = Request::create(Phase::running);
     request.set_operation(std::move(operation));
     return request;

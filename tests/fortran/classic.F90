@@ -48,7 +48,7 @@ contains
   subroutine free_request(state, code)
     integer(MPI_ADDRESS_KIND) :: state
     integer :: code
-    seen_code = int(state)
+    state = state + 1
     code = MPI_SUCCESS
   end subroutine
 end module
@@ -181,6 +181,7 @@ contains
 
   subroutine callbacks
     integer :: op, handler, comm, request, status(MPI_STATUS_SIZE), total(1), count
+    integer(MPI_ADDRESS_KIND), volatile :: state
 
     call MPI_Op_create(add_integers, .true., op, ierror)
     total = 3
@@ -196,11 +197,13 @@ contains
     call MPI_Errhandler_free(handler, ierror)
     call MPI_Comm_free(comm, ierror)
 
-    call MPI_Grequest_start(query_request, free_request, free_request, 9_MPI_ADDRESS_KIND, request, ierror)
+    state = 9
+    call MPI_Grequest_start(query_request, free_request, free_request, state, request, ierror)
+    state = 0
     call MPI_Grequest_complete(request, ierror)
     call MPI_Wait(request, status, ierror)
     call MPI_Get_count(status, MPI_INTEGER, count, ierror)
-    call expect(count == 9 .and. seen_code == 9, 'a generalised request')
+    call expect(count == 9 .and. state == 10, 'a generalised request')
   end subroutine
 
   subroutine attributes

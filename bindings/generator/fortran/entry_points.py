@@ -75,6 +75,7 @@ class Writer:
                 return f"Words::until_blank({AT_ROOT} ? {name} : nullptr, {name}_length)"
             case Role.STRINGS:
                 return f"{'ArgumentLists' if name == 'array_of_argv' else 'Words'}({text}, {self.length(argument)})"
+            case Role.ADDRESS if self.routine.name == "MPI_Grequest_start": return name  # see kinds/generalized.cpp
             case Role.ADDRESS | Role.SHORT_ADDRESS if reads and argument.c_type == "void":
                 return f"reinterpret_cast<void*>(MPI_Aint{{*{name}}})"
             case Role.SHORT_ADDRESS if argument.is_array: return f"widened({name}, {self.length(argument)}).data()"

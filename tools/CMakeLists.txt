@@ -19,12 +19,23 @@ set_target_properties(tern-redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_
 install(TARGETS tern-redirect DESTINATION lib/tern)
 
 file(GLOB sources CONFIGURE_DEPENDS mpiexec/*.cpp)
-add_executable(mpiexec ${sources} $<TARGET_OBJECTS:tern_base> $<TARGET_OBJECTS:tern_launch>)
+add_executable(mpiexec ${sources} $<TARGET_OBJECTS:tern_base> $<TARGET_OBJECTS:tern_launch>
+               $<TARGET_OBJECTS:tern_survey>)
 target_include_directories(mpiexec PRIVATE . ${HWLOC_INCLUDE_DIR})
 target_link_libraries(mpiexec PRIVATE tern_base tern_private_runtime ${HWLOC_LIBRARY})
 add_dependencies(mpiexec tern-redirect)
 install(TARGETS mpiexec DESTINATION bin)
 add_link(bin/mpirun mpiexec)
+
+find_package(CLI11 REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS tern/*.cpp)
+add_executable(tern ${sources} $<TARGET_OBJECTS:tern_base> $<TARGET_OBJECTS:tern_launch> $<TARGET_OBJECTS:tern_survey>
+               $<TARGET_OBJECTS:tern_transport>)
+target_include_directories(tern PRIVATE .)
+target_link_libraries(tern PRIVATE tern_transport tern_private_runtime CLI11::CLI11)
+# CLI11 takes several times as long to optimise as to compile, and is kept to one file.
+set_source_files_properties(tern/main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
+install(TARGETS tern DESTINATION bin)
 
 # The variable `compiler_variable` and the flag -`compiler_flag`= override the default compiler.
 function(add_compiler_wrapper name language default_compiler compiler_variable compiler_flag link_libraries)

@@ -96,7 +96,10 @@ Verdict judge(const std::exception& thrown, const char* call, FindTarget find, s
 
 Verdict judge_without_handler(const std::exception& thrown, const char* call) noexcept {
     const Locked locked;
-    return record(as_error(thrown), call);
+    const Error error = as_error(thrown);
+    if (error.error_class() >= ErrorClass::t_cannot_init) return record(error, call);
+    return record(
+        {error.error_class() == ErrorClass::no_mem ? ErrorClass::t_memory : ErrorClass::t_invalid, error.what()}, call);
 }
 
 }  // namespace tern::binding

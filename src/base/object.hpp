@@ -76,6 +76,13 @@ public:
     // Null if no object of this kind has the slot.
     static T* find(Slot slot) { return static_cast<T*>(static_cast<Registered*>(table_.find(slot))); }
 
+    // Visits the objects that have slots.
+    template <class Visit>
+    static void for_each(Visit visit) {
+        for (Slot slot = 0; slot < table_.size(); ++slot)
+            if (T* object = find(slot)) visit(*object);
+    }
+
     Slot slot() {
         if (slot_ == 0) slot_ = table_.insert(this, T::predefined_slots);
         return slot_;

@@ -17,6 +17,11 @@ constexpr SettingFacts settings_table[] = {
     {"TERN_TRANSPORT", SettingType::choice, "auto",
      "With net, each rank acts as if on a machine of its own, and all messages go through libfabric", "auto|net"},
     {"TERN_INTERFACE", SettingType::text, "", "The network interface or adapter to use, such as eth0 or mlx5_0"},
+    {"TERN_DEADLOCK", SettingType::choice, "end",
+     "What to do when no rank can ever go on: report and end the job, only report, or not look", "end|report|ignore"},
+    {"TERN_SUMMARY", SettingType::choice, "off",
+     "Show at the end where time and memory went, as mpiexec --summary does", "off|on"},
+    {"TERN_CHECK", SettingType::choice, "off", "Run the dearer checks of mpiexec --check", "off|on"},
 };
 
 Count parse_choice(const SettingFacts& facts, std::string_view text) {
@@ -47,19 +52,32 @@ Count parse_number(const SettingFacts& facts, std::string_view text) {
     return number;
 }
 
+Count parse_setting(const SettingFacts& facts, std::string_view text) {
+    return (facts.type == SettingType::choice ? parse_choice : parse_number)(facts, text);
+}
+
+constinit std::string* setting_overrides[std::size(settings_table)] = {};
+
 }  // namespace
 
 std::span<const SettingFacts> all_settings() { return settings_table; }
 
 std::string_view setting_text(Setting which) {
     const SettingFacts& facts = settings_table[static_cast<int>(which)];
+    if (const std::string* text = setting_overrides[static_cast<int>(which)]) return *text;
     const char* text = std::getenv(facts.name.data());
     return text && *text ? text : facts.default_value;
 }
 
 Count setting(Setting which) {
     const SettingFacts& facts = settings_table[static_cast<int>(which)];
-    return (facts.type == SettingType::choice ? parse_choice : parse_number)(facts, setting_text(which));
+    return parse_setting(facts, setting_text(which));
+}
+
+void override_setting(Setting which, std::string_view text) {
+    const SettingFacts& facts = settings_table[static_cast<int>(which)];
+    if (facts.type != SettingType::text) parse_setting(facts, text);
+    delete std::exchange(setting_overrides[static_cast<int>(which)], new std::string(text));
 }
 
 }  // namespace tern

@@ -9,7 +9,7 @@
 namespace tern {
 
 // In the order of the table in settings.cpp.
-enum class Setting { initial_error_handler, transport, interface };
+enum class Setting { initial_error_handler, transport, interface, deadlock, summary, check };
 
 struct SettingFacts {
     enum class Type { choice, number, text };
@@ -28,5 +28,8 @@ std::span<const SettingFacts> all_settings();
 // A number, or the index of a choice. Throws if the variable holds something else.
 Count setting(Setting which);
 std::string_view setting_text(Setting which);
+
+// Takes the place of the variable from now on. Throws if the setting cannot have the value.
+void override_setting(Setting which, std::string_view text);
 
 }  // namespace tern

@@ -14,6 +14,7 @@ inline constexpr Slot slot_limit = 1U << 26;
 class SlotTable {
 public:
     void* find(Slot slot) const { return slot < size_ ? objects_[slot] : nullptr; }
+    Slot size() const { return size_; }
 
     // Slots below `reserved` belong to predefined objects and are only ever assigned.
     Slot insert(void* object, Slot reserved);

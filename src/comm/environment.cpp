@@ -12,6 +12,7 @@
 #include "comm/spawn.hpp"
 #include "launch/job.hpp"
 #include "launch/text.hpp"
+#include "p2p/observers.hpp"
 
 namespace tern {
 namespace {
@@ -58,6 +59,7 @@ void finalize() {
         for (const Ref<Communicator>& open : everyone.session().open_communicators())
             if (open->connects_jobs) everyone.session().take_leave(*open);
         coll::barrier(everyone).run();
+        if (tool::some_are_requested) tool::conclude_requested_tools(&everyone);
     } catch (const Error&) {
         stage = Stage::running;
         throw;

@@ -43,6 +43,7 @@ void Session::start() {
         launch::set_active(true);
     }
     ++active_sessions;
+    highest_level_ = std::max(highest_level_, thread_level_);
     active_ = true;
 }
 

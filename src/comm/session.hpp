@@ -31,6 +31,7 @@ public:
     explicit Session(ThreadLevel level) : thread_level_(level) {}
 
     ThreadLevel thread_level() const { return thread_level_; }
+    static ThreadLevel highest_level() { return highest_level_; }  // that any session has had
 
     void start();
 
@@ -52,6 +53,7 @@ public:
 private:
     friend Communicator;
 
+    static constinit inline ThreadLevel highest_level_ = ThreadLevel::single;
     ThreadLevel thread_level_;
     bool active_ = false;
     std::vector<Request*> farewells_;

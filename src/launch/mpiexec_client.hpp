@@ -20,6 +20,9 @@ public:
     void abort(int status, std::string_view message) override;
     void leave(bool active) override;
 
+    // Has mpiexec exit with status 1 if it would otherwise succeed.
+    void spoil_status() { tell("cmd=spoil"); }
+
 private:
     pid_t own_mpiexec_ = 0;
 };

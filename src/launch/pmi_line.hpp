@@ -4,6 +4,7 @@
 //   join rank=R      answered by `joined`, with all that the rank needs to start and the node's memory,
 //                    or by `taken` if another process has been that rank
 //   active now=B     not answered
+//   spoil            not answered; the job goes on, but must not end with status 0
 //   spawn request=H  answered by `spawn_result`
 #pragma once
 
@@ -20,6 +21,8 @@ inline constexpr std::string_view mpiexec_socket_prefix = "tern-mpiexec-";
 inline constexpr const char* adopt_flag = "--serve-parent";
 // The key-value store of published service names. Unlike a job's own, its values may change and any job may read them.
 inline constexpr std::string_view name_store = "names";
+// A key in that store, which no service's can be. Its value says what the ranks are doing: JobStates, in hex.
+inline constexpr std::string_view survey_key = "survey";
 // Set by a rank of another launcher, to tell the programs that it starts that they are not that rank.
 inline constexpr const char* rank_taken_variable = "PMI_TERN_RANK_TAKEN";
 

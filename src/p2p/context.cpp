@@ -27,8 +27,13 @@ Context::Context(ContextId id, Ref<Group> group, Ref<Group> remote_group)
       remote_group_(remote_group ? remote_group : group_),
       rank_(group_->own_rank()),
       remote_size_(remote_group_->size()),
-      is_inter_(remote_group) {}
+      is_inter_(remote_group) {
+    all.push_back(*this);
+}
 
-Context::~Context() { discard_messages(id(Channel::user)); }
+Context::~Context() {
+    discard_messages(id(Channel::user));
+    all.remove(*this);
+}
 
 }  // namespace tern

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error_target.hpp"
+#include "base/list.hpp"
 #include "p2p/envelope.hpp"
 #include "p2p/group.hpp"
 #include "p2p/send_buffer.hpp"
@@ -18,6 +19,8 @@ enum class Channel : ContextId {
     local,    // collectives inside one side of an intercommunicator: ranks name the local group
     service,  // the library's other traffic
     partitioned,
+    window_answer,
+    window_data,
 };
 inline constexpr ContextId channel_count = 8;
 
@@ -34,8 +37,11 @@ struct Label {
     std::uint32_t note = 0;
 };
 
-class Context : public ErrorTarget {
+class Context : public ErrorTarget, public Link<Context> {
 public:
+    using All = List<Context, Context>;
+    static constinit inline All all;
+
     // Without a remote group the members talk among themselves.
     Context(ContextId id, Ref<Group> group, Ref<Group> remote_group = {});
 

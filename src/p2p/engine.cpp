@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/pool.hpp"
+#include "base/settings.hpp"
 #include "launch/job.hpp"
 #include "p2p/notice.hpp"
 #include "p2p/protocol.hpp"
@@ -30,11 +31,11 @@ constexpr int looks_without_lock = 16;
 constexpr int rounds_per_look = 2;
 constexpr int most_rounds_per_poll = 256;
 
+constinit bool engine_running = false;
 constinit int spin_rounds = 0;
 constinit int armed_waiters = 0;
 constinit int fruitless_polls = 0;
 alignas(cache_line) constinit std::atomic<std::uint32_t> signal_count = 0;
-
 
 // Yields, and learns from that how long the next wait should spin.
 void give_way() {
@@ -56,9 +57,16 @@ void start_engine() {
     transport::wire.open();
     Request::create_predefined();
     spin_rounds = launch::job().crowded ? 0 : spin_rounds_on_own_core;
+    engine_running = true;
+    setting(Setting::deadlock);  // a bad value is an error now, and not in the middle of a wait
+    if (setting(Setting::summary) || setting(Setting::check)) tool::start_requested_tools();
 }
 
+bool engine_is_running() { return engine_running; }
+
 void stop_engine() {
+    if (tool::some_are_requested) tool::conclude_requested_tools(nullptr);
+    engine_running = false;
     stop_stand_in();
     transport::wire.begin_leaving();
     wait_until([] { return transport::wire.may_leave(); });
@@ -74,7 +82,7 @@ bool progress() {
 }
 
 [[gnu::flatten]] void wait_for_active(const Request& request) {
-    wait_until([&] { return !request.active(); });
+    wait_until([&] { return !request.active(); }, &request.envelope);
 }
 
 void catch_up() {
@@ -135,7 +143,13 @@ void Waiter::sleep() {
         armed_ = true;
         ++armed_waiters;
         nap_ = first_nap;
+        naps_ = 0;
+        if (!std::exchange(has_slept_, true)) first_slept_ = monotonic_time();
     } else {
+        if (naps_++ >= tool::naps_before_watch) {
+            watched_ = true;
+            nap_ = std::clamp(tool::watch_wait(*this), first_nap, longest_nap);
+        }
         transport::wire.prepare_to_sleep(nap_);
         {
             const Unlocked unlocked;
@@ -156,6 +170,11 @@ void Waiter::sleep() {
 [[gnu::noinline]] void Waiter::disarm() {
     armed_ = false;
     if (--armed_waiters == 0) transport::wire.doorbell().disarm();
+}
+
+[[gnu::noinline]] void Waiter::get_up() {
+    if (armed_) disarm();
+    if (watched_) tool::forget_wait(*this);
 }
 
 [[gnu::noinline]] void Waiter::let_others_in() {

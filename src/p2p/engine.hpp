@@ -9,9 +9,12 @@
 
 namespace tern {
 
+struct Envelope;
+
 // Call these after launch::join(). The engine can be started again after it has been stopped.
 void start_engine();
 void stop_engine();
+bool engine_is_running();
 
 // Moves a few packets and resumes the tasks that are ready. Tells whether anything happened.
 bool progress();
@@ -43,12 +46,13 @@ inline void signal_waiters() {
 // One thread's way from spinning to sleep.
 class Waiter {
 public:
-    Waiter() = default;
+    // The subject tells the tools what is awaited: it is a request's envelope or a probe's.
+    explicit Waiter(const Envelope* subject = nullptr) : subject_(subject) {}
     Waiter(const Waiter&) = delete;
     Waiter& operator=(const Waiter&) = delete;
     ~Waiter() {
-        if (armed_) [[unlikely]]
-            disarm();
+        if (has_slept_) [[unlikely]]
+            get_up();
     }
 
     void step() {
@@ -61,15 +65,24 @@ public:
     // In place of step(), after a progress() in vain, for a thread that must neither spin nor yield.
     void sleep();
 
+    const Envelope* subject() const { return subject_; }
+    Nanoseconds first_slept() const { return first_slept_; }
+
 private:
     void idle();
     void spin_unlocked();
     void yield_or_sleep();
     void disarm();
+    void get_up();
     static void let_others_in();
 
+    const Envelope* subject_;
     int idle_rounds_ = 0;
     bool armed_ = false;
+    bool has_slept_ = false;
+    bool watched_ = false;
+    int naps_;  // since it was last disturbed
+    Nanoseconds first_slept_;
     std::uint32_t ticket_;
     Nanoseconds sleep_from_;
     Nanoseconds nap_;
@@ -77,9 +90,9 @@ private:
 
 // Makes progress until the condition, which is evaluated under the lock, holds. Other threads may run meanwhile.
 template <class Condition>
-void wait_until(Condition&& done) {
+void wait_until(Condition&& done, const Envelope* subject = nullptr) {
     if (done()) return;
-    Waiter waiter;
+    Waiter waiter(subject);
     do waiter.step();
     while (!done());
 }

@@ -38,6 +38,7 @@ void keep_message(const Arrival& arrival, std::span<const std::byte> head) {
     unexpected_messages.push(*message);
     unexpected_bytes += memory_for(*message) + index_bytes_per_message;
     if (unexpected_bytes > unexpected_limit) pause_sender(peers[arrival.sender]);
+    tell_observers(&TransferObserver::arrived_unexpected, *message);
     signal_waiters();  // they may be probing
 }
 
@@ -79,6 +80,7 @@ transport::BulkTicket try_receive_in_bulk(Request& receive, const Arrival& arriv
 }
 
 void start_filling(Request& receive, const Arrival& arrival, std::span<const std::byte> head) {
+    tell_observers(&TransferObserver::matched, receive, arrival);
     receive.length = arrival.length;
     receive.note = arrival.note;
     receive.status = {arrival.envelope.source, arrival.envelope.tag,
@@ -175,6 +177,7 @@ void handle_packet(const transport::Packet& packet) {
         case PacketKind::revoked: return handle_answer(packet);
         case PacketKind::pause:
         case PacketKind::resume: return handle_flow_control(packet);
+        case PacketKind::census: return tool::handle_census_packet(packet);
     }
 }
 
@@ -202,6 +205,8 @@ void receive_message(Request& receive, Message& message) {
 }
 
 void begin_any_receive(Request& receive) {
+    if (!transfer_observers.empty()) [[unlikely]]
+        observe_receive(receive);
     Message* message = unexpected_messages.find(receive.envelope);
     if (!message) return posted_receives.push(receive);
     unexpected_messages.remove(*message);
@@ -219,6 +224,7 @@ bool receive_packets() { return transport::wire.poll<PacketReceiver>(); }
 
 void discard_messages(ContextId context) {
     while (Message* message = unexpected_messages.find({context, any_source, any_tag})) {
+        tell_observers(&TransferObserver::discarding, *message);
         unexpected_messages.remove(*message);
         free_message(*message);
     }

@@ -55,6 +55,13 @@ public:
     // The oldest message that the pattern accepts, or null.
     Message* find(const Envelope& pattern) { return size_ == 0 ? nullptr : search(pattern); }
 
+    // From the oldest on.
+    template <class Visit>
+    void for_each(Visit visit) const {
+        for (const List<Message>* list : {&indexed_, &recent_})
+            for (Message* message = list->first(); message; message = List<Message>::after(*message)) visit(*message);
+    }
+
     // Slow: looks at every message.
     Message* find_offer(ProcessId sender, Slot offer) const;
 

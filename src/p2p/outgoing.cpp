@@ -118,7 +118,7 @@ Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note
                         bool synchronous) {
     if (--peer.quick_sends < 0) {
         catch_up_with(peer);
-        const bool clear = peer.backlog.empty() && !peer.has_paused_us;
+        const bool clear = peer.backlog.empty() && !peer.has_paused_us && transfer_observers.empty();
         peer.quick_sends = clear ? quick_sends_between_polls : 0;
     } else if (const Count size = buffer.bytes(); !synchronous && size <= eager_limit && buffer.contiguous()) {
         const auto fill = [&](std::byte* payload) { copy_bytes(payload, buffer.data(), size); };
@@ -134,6 +134,7 @@ Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note
     send.length = buffer.bytes();
     send.moved = 0;
     send.status = {};
+    tell_observers(&TransferObserver::sending, send);
     send_or_queue(send);
     // Only a poll shows that a remote peer has made room.
     if (peer.backlog.first() == &send && peer.route.remote) catch_up_with(peer);

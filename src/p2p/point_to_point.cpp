@@ -79,7 +79,7 @@ SendBuffer& send_buffer_of(const Context& context) {
 void send_buffered(const Buffer& buffer, int destination, int tag, Context& context) {
     const Ref<SendBuffer> space = send_buffer_of(context);
     space->check_room(buffer.bytes());
-    Request* send = post_send(buffer, destination, {Channel::user, tag}, context);
+    Request* send = post_send(buffer, destination, {Channel::user, tag, buffered_note}, context);
     if (send) send->active() ? space->adopt(*send) : send->destroy();
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/copy.hpp"
 #include "p2p/match_queues.hpp"
+#include "p2p/observers.hpp"
 #include "p2p/peer.hpp"
 
 namespace tern {
@@ -22,6 +23,7 @@ enum class PacketKind : std::uint8_t {
     revoked,  // first: the send, whose offer has been dropped
     pause,
     resume,
+    census = transport::optional_kind,  // the tools' own
 };
 
 // It follows the data, which so stays aligned.
@@ -57,7 +59,8 @@ inline transport::Callback completion_of(Request& transfer) {
 constinit inline List<Peer> peers_with_output;
 
 // The general case of begin_send().
-Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note, const Buffer& buffer, bool synchronous);
+Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note, const Buffer& buffer,
+                        bool synchronous);
 
 // Starts a send of any kind. Returns null if the message has left already, or else a request, which may be complete.
 [[gnu::always_inline]] inline Request* begin_send(Peer& peer, const Envelope& envelope, std::uint32_t note,
@@ -66,7 +69,8 @@ Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note
     if (!synchronous && size <= transport::short_payload && buffer.contiguous() && --peer.quick_sends >= 0) [[likely]] {
         const std::byte* data = buffer.data();
         const auto fill = [&](std::byte * payload) __attribute__((always_inline)) { copy_bytes(payload, data, size); };
-        if (transport::wire.try_send_short(peer.route, make_header(PacketKind::eager, envelope, note), size, fill)) [[likely]]
+        if (transport::wire.try_send_short(peer.route, make_header(PacketKind::eager, envelope, note), size, fill))
+            [[likely]]
             return nullptr;
     }
     return begin_any_send(peer, Envelope(envelope), note, Buffer(buffer), synchronous);
@@ -91,7 +95,7 @@ void begin_any_receive(Request& receive);
 
 // Starts a receive whose buffer and envelope are set. It may be complete on return.
 inline void begin_receive(Request& receive) {
-    if (unexpected_messages.size() == 0) [[likely]]
+    if ((unexpected_messages.size() | !transfer_observers.empty()) == 0) [[likely]]
         return posted_receives.push(receive);
     begin_any_receive(receive);
 }

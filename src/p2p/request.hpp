@@ -92,6 +92,13 @@ struct Request : Link<>, Link<InBatch> {
         return request && request->phase != Phase::vacant ? request : nullptr;
     }
 
+    static Slot slot_count() { return slots_.size(); }
+    template <class Visit>
+    static void for_each(Visit visit) {
+        for (Slot slot = predefined_slots; slot < slot_count(); ++slot)
+            if (Request* request = find(slot)) visit(*request);
+    }
+
     static Request& create(Phase phase) {
         if (!vacant_) [[unlikely]]
             extend_slab();

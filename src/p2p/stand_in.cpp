@@ -31,6 +31,8 @@ void ask_for_short_slices() {
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+constinit bool stand_in_in_progress = false;
+
 class StandIn {
 public:
     StandIn() {
@@ -81,7 +83,9 @@ private:
         Waiter waiter;
         Nanoseconds sleep_from = 0;
         while (rounds() == own_rounds++ && !stopping()) {
+            stand_in_in_progress = true;
             const bool moved = progress();
+            stand_in_in_progress = false;
             if (moved && !launch::job().crowded) sleep_from = monotonic_time() + linger_time;
             if (moved || monotonic_time() < sleep_from) {
                 const Unlocked unlocked;
@@ -109,6 +113,8 @@ void hire_stand_in() {
 void dismiss_stand_in() {
     if (--stand_in_hirers == 0) stop_stand_in();
 }
+
+bool stand_in_is_working() { return stand_in_in_progress; }
 
 void stop_stand_in() { delete std::exchange(stand_in, nullptr); }
 

@@ -13,4 +13,7 @@ void dismiss_stand_in();
 // Ends the thread, however often it was hired.
 void stop_stand_in();
 
+// Another thread can find this true only while the stand-in runs a callback of the program's.
+bool stand_in_is_working();
+
 }  // namespace tern

@@ -110,6 +110,16 @@ void require_memory(Count bytes) {
         fail(ErrorClass::no_mem, "{} bytes are needed on this machine, but only {} are available", bytes, available);
 }
 
+std::vector<std::span<std::byte>> shareable_arenas() {
+    std::vector<std::span<std::byte>> all;
+    const auto add = [&](const SharedHeap& heap) {
+        for (const auto& [address, arena] : heap.arenas()) all.emplace_back(address, arena.size);
+    };
+    add(window_heap());
+    if (program_memory) add(program_memory->heap);
+    return all;
+}
+
 Count wanted_alignment(const Info* info) {
     const auto text = info ? info->get("mpi_minimum_memory_alignment") : std::nullopt;
     if (!text) return 1;

@@ -64,8 +64,8 @@ inline constexpr ContextId order_context = static_cast<ContextId>(Channel::servi
 inline constexpr Label reply_label{Channel::service, 0};
 inline constexpr Label post_label{Channel::service, 1};
 inline constexpr Label complete_label{Channel::service, 2};
-constexpr Label answer_label(int ticket) { return {Channel::user, ticket}; }
-constexpr Label long_data_label(int ticket) { return {Channel::partitioned, ticket}; }
+constexpr Label answer_label(int ticket) { return {Channel::window_answer, ticket}; }
+constexpr Label long_data_label(int ticket) { return {Channel::window_data, ticket}; }
 
 // A message whose data may go away when this returns. Null if it has left already.
 inline Request* keep_sending(Request* send) {

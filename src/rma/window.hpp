@@ -147,6 +147,7 @@ struct WindowWait : Link<> {
     const Window& window;
     int rank;
     std::optional<Claim> lock;  // or else an answer from that rank
+    const void* thread = __builtin_thread_pointer();
 };
 
 }  // namespace tern

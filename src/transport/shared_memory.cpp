@@ -25,6 +25,12 @@ bool SharedMemory::has_packets() const {
     return !own_->inbox.empty();
 }
 
+std::uint64_t SharedMemory::packets_received() const {
+    std::uint64_t packets = own_->inbox.packets_popped();
+    for (int i = 0; i < open_lane_count_; ++i) packets += open_lanes_[i].lane->packets_popped();
+    return packets;
+}
+
 // The first packet that bears a lane's number goes through the inbox. It opens the lane at the receiver, after all
 // of this sender's earlier packets.
 void SharedMemory::work_towards_lane(LocalRoute& route) {

@@ -63,8 +63,10 @@ public:
 
     // The same, but it also fails if the route has no lane.
     template <class Fill>
-    [[gnu::always_inline]] bool try_send_in_lane(LocalRoute& route, const Header& header, std::size_t size, Fill&& fill) {
-        return route.lane && try_push(route, *route.lane, {.sequence = route.inbox_packets, .kind = header.kind}, header, size, fill);
+    [[gnu::always_inline]] bool try_send_in_lane(LocalRoute& route, const Header& header, std::size_t size,
+                                                 Fill&& fill) {
+        return route.lane &&
+               try_push(route, *route.lane, {.sequence = route.inbox_packets, .kind = header.kind}, header, size, fill);
     }
 
     // Hands each ring's short packets to `Receiver::absorb` while that takes them, or else one packet of any kind to
@@ -81,6 +83,8 @@ public:
 
     // Whether a poll might find something. Needs no lock.
     bool has_packets() const;
+
+    std::uint64_t packets_received() const;
 
     Doorbell& doorbell() { return own_->doorbell; }
 

@@ -90,6 +90,7 @@ public:
     bool meets_other_jobs() const { return meets_other_jobs_; }
 
     NetworkTraffic network_traffic() const;
+    std::uint64_t local_packets_received() const { return shared_memory_.packets_received(); }
 
 private:
     fabric::Network& network();

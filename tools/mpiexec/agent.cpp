@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "launch/archive.hpp"
 #include "mpiexec/planner.hpp"
+#include "mpiexec/surveyor.hpp"
 
 namespace tern::mpiexec {
 namespace {
@@ -159,6 +160,10 @@ void Agent::obey(const Message& message) {
             for (Branch& branch : branches_) branch.send(message);
             if (!node_) break;
             for (const Rank& rank : node_->ranks()) rank.signal(message.number, false);
+            break;
+        case Message::Kind::survey:
+            for (Branch& branch : branches_) branch.send(message);
+            if (node_) superior_.tell({Message::Kind::surveyed, message.number, survey_node(plan_, *node_)});
             break;
         case Message::Kind::stop: stop({message.number}); break;
         default: break;

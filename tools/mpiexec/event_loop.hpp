@@ -56,6 +56,7 @@ public:
 
     // A running timer keeps its deadline if that is earlier.
     void expire_within(Nanoseconds delay);
+    void cancel() { deadline_.reset(); }
 
 private:
     friend void run_until(const std::function<bool()>& done);

@@ -33,7 +33,9 @@ Head::Head(Plan plan, Tagging tagging, std::optional<double> timeout_seconds)
             [this] { return input_wanted_ && may_read_input(); });
     if (timeout_seconds) {
         timeout_.emplace([this, seconds = *timeout_seconds] {
-            end_job(timeout_status, fmt::format("mpiexec: the job reached its time limit of {} s", seconds));
+            surveyor_.survey(attendance_.size(), [this, seconds](const survey::JobStates& jobs) {
+                end_job(timeout_status, describe_timeout(seconds, jobs));
+            });
             patience_.expire_within(time_to_give_up);
         });
         timeout_->expire_within(static_cast<Nanoseconds>(*timeout_seconds * second));
@@ -64,7 +66,9 @@ void Head::handle(const Message& message) {
         case Message::Kind::joined:
         case Message::Kind::absent: note_attendance(message); break;
         case Message::Kind::put: store_[message.key] = message.text; break;
+        case Message::Kind::surveyed: surveyor_.add(message); break;
         case Message::Kind::get:
+            if (asks_for_survey(message)) return surveyor_.answer(attendance_.size(), message);
             agent_.obey({.kind = Message::Kind::value, .text = store_[message.key], .key = message.key});
             break;
         case Message::Kind::fence: agent_.obey({Message::Kind::fenced}); break;

@@ -6,6 +6,7 @@
 
 #include "mpiexec/agent.hpp"
 #include "mpiexec/console.hpp"
+#include "mpiexec/surveyor.hpp"
 
 namespace tern::mpiexec {
 
@@ -36,6 +37,7 @@ private:
     std::optional<Console> separate_errors_;  // none if both streams go to one file
     bool rank_0_is_here_;
     Agent agent_;
+    Surveyor surveyor_{[this](const Message& message) { agent_.obey(message); }};
 
     std::unordered_map<std::string, std::string> store_;
     std::map<std::uint32_t, Attendance> attendance_;  // by job

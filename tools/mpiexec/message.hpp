@@ -25,6 +25,7 @@ struct Message {
         get,           // asks for the value of `key`
         fence,         // the sender and all below it have reached the barrier
         input_taken,   // rank 0 has read the last `input`
+        surveyed,      // answers `survey`: `text` is the JobState of one machine
         finished,      // an agent's last message
 
         // Towards the ranks.
@@ -33,6 +34,7 @@ struct Message {
         fenced,   // all ranks have reached the barrier
         spawned,  // answers `spawn`; `text` is empty, or says why it failed
         input,    // `text` for rank 0's standard input; empty at its end
+        survey,   // tell what the ranks are doing
         signal,   // pass signal `number` on
         stop,     // end the ranks, beginning with signal `number`
 

@@ -113,6 +113,8 @@ void Rank::serve(const launch::PmiLine& request) {
     const std::string_view command = request["cmd"];
     if (command == "active") {
         active_ = request["now"] == "1";
+    } else if (command == "spoil") {
+        superior_.tell({Kind::late_status, 1});
     } else if (command == "put") {
         superior_.tell({.kind = Kind::put, .text = std::string(request["value"]), .key = key_in(request)});
         reply("cmd=put_result rc=0");

@@ -39,6 +39,9 @@ public:
     void child_exited(pid_t child, int wait_status);
 
     bool running() const { return process_ != 0 || connected() || active_; }
+    // The member, or until one has joined the process that we started; 0 once both have ended.
+    pid_t process() const { return connected() ? member_ : process_; }
+    int number() const { return number_; }
     // Forwards what is left in its pipes, and closes them.
     void drain_output();
 

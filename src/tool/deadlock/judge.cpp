@@ -1,0 +1,70 @@
+#include "tool/deadlock/judge.hpp"
+
+#include "base/settings.hpp"
+#include "launch/client.hpp"
+#include "survey/report.hpp"
+#include "tool/check/findings.hpp"
+
+namespace tern::tool {
+namespace {
+
+// Threads must stay idle for this long. It is many ticks of the kernel's clock of processor time.
+constexpr Nanoseconds time_between_snapshots = 300'000'000;
+constexpr Nanoseconds time_to_bear_doubt = 10'000'000'000;
+constexpr Nanoseconds longest_time_between_snapshots = 5'000'000'000;
+
+// In the order of the setting's choices.
+enum class OnDeadlock { end, report, ignore };
+OnDeadlock on_deadlock() { return static_cast<OnDeadlock>(setting(Setting::deadlock)); }
+
+}  // namespace
+
+void Judge::consider_asking(Nanoseconds now) {
+    if (!census_.under_way() && now >= next_question_ && on_deadlock() != OnDeadlock::ignore)
+        census_.begin(proposed_ != Verdict::none);
+}
+
+void Judge::weigh(Snapshot snapshot, Nanoseconds now) {
+    const bool same = std::exchange(last_activity_, snapshot.activity) == snapshot.activity;
+    const bool stalled = same && (snapshot.packets_in_network == 0 || snapshot.meets_other_jobs);
+    if (!stalled) stalled_since_ = now;
+    const Verdict verdict = stalled ? verdict_on(snapshot, now - stalled_since_) : Verdict::none;
+    if (verdict != Verdict::none && std::exchange(proposed_, verdict) != verdict) return;
+    proposed_ = Verdict::none;
+    if (verdict != Verdict::none) pronounce(verdict, std::move(snapshot));
+    next_question_ =
+        now + std::min(time_between_snapshots + (now - stalled_since_) / 4, longest_time_between_snapshots);
+}
+
+Judge::Verdict Judge::verdict_on(const Snapshot& snapshot, Nanoseconds stalled_for) const {
+    if (snapshot.holds_sends) return Verdict::needs_buffering;
+    const bool waited_long = stalled_for >= time_to_bear_doubt;
+    const Doubt::Level doubt = snapshot.doubt.level;
+    if (doubt == Doubt::Level::none || (doubt == Doubt::Level::passing && waited_long))
+        return has_warned_ && on_deadlock() != OnDeadlock::end ? Verdict::none : Verdict::deadlock;
+    return waited_long && !has_warned_ ? Verdict::perhaps_deadlock : Verdict::none;
+}
+
+void Judge::pronounce(Verdict verdict, Snapshot snapshot) {
+    std::string states = survey::describe_states(std::move(snapshot.states));
+    states.pop_back();
+    const std::string& doubt = snapshot.doubt.reason;
+    if (verdict == Verdict::needs_buffering) {
+        if (doubt.empty())
+            announce_finding(Severity::error, "the job goes on only if sends are buffered\n" + states);
+        else
+            announce_finding(Severity::note,
+                             fmt::format("the job may need sends to be buffered, but {}\n{}", doubt, states));
+        return census_.order_end_of_holding();
+    }
+    const std::string report =
+        verdict == Verdict::deadlock
+            ? "tern: deadlock: no rank can ever go on\n" + states
+            : fmt::format("tern: possible deadlock: all ranks have waited for {} s, but {}, so the job goes on\n{}",
+                          time_to_bear_doubt / 1'000'000'000, doubt, states);
+    if (verdict == Verdict::deadlock && on_deadlock() == OnDeadlock::end) launch::abort_job(1, report);
+    launch::print_message(report);
+    has_warned_ = true;
+}
+
+}  // namespace tern::tool

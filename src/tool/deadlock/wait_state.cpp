@@ -1,0 +1,134 @@
+#include "tool/deadlock/wait_state.hpp"
+
+#include <algorithm>
+
+#include "p2p/protocol.hpp"
+#include "rma/window.hpp"
+#include "tool/check/held_sends.hpp"
+#include "tool/contexts.hpp"
+
+namespace tern::tool {
+namespace {
+
+using survey::Item;
+
+constexpr std::size_t most_awaited_items = 4;
+constexpr std::size_t most_held_locks = 8;
+constexpr std::size_t most_unreceived_items = 2;
+constexpr std::size_t most_awaited_ranks = 32;
+
+class WaitDescriber {
+public:
+    WaitDescriber(const char* procedure, const Envelope* subject)
+        : subject_(subject), state_{.rank = this_process().rank, .call = procedure} {}
+
+    survey::RankState describe(const void* thread) && {
+        if (!add_window_wait(thread)) add_awaited_transfers();
+        add_held_locks();
+        add_unreceived_messages();
+        return std::move(state_);
+    }
+
+private:
+    void add_awaited_transfers() {
+        const Request* awaited = nullptr;
+        Request::for_each(
+            [&](const Request& request) { awaited = &request.envelope == subject_ ? &request : awaited; });
+        if (subject_ && !awaited) return add(contexts_.item_of(Item::Kind::receive, *subject_), channel_of(*subject_));
+        Request::for_each([&](const Request& request) {
+            if (holds_up(request, awaited)) add_transfer(request);
+        });
+    }
+
+    // A request that is no transfer itself, such as a nonblocking collective, stands for those on its context.
+    bool holds_up(const Request& request, const Request* awaited) const {
+        if (!is_pending_send(request) && !is_pending_receive(request)) return false;
+        if (request.envelope.context == order_context) return false;  // a window's server always listens
+        if (state_.call == "MPI_Waitall") return true;
+        const bool waits_for_programs = state_.call.starts_with("MPI_Wait") || state_.call.ends_with("_detach") ||
+                                        state_.call.ends_with("_buffer") || state_.call == "MPI_Buffer_flush";
+        if (!awaited) return waits_for_programs || channel_of(request.envelope) != Channel::user;
+        if (awaited->phase != Phase::running) return &request == awaited;
+        const auto* context = dynamic_cast<const Context*>(awaited->target.get());
+        return context && context->id() == context_id_of(request.envelope) && request.observer;
+    }
+
+    void add_transfer(const Request& request) {
+        const Envelope& envelope = request.envelope;
+        if (is_pending_receive(request))
+            return add(contexts_.item_of(Item::Kind::receive, envelope), channel_of(envelope));
+        Item item = contexts_.item_of_send(envelope, request.peer->process, request.length);
+        if (is_held(envelope, request.note)) item.kind = Item::Kind::held_send;
+        add(std::move(item), channel_of(envelope));
+    }
+
+    // The library's own messages would mean nothing to the program, so only their context is named.
+    void add(Item item, Channel channel) {
+        if (item.job_rank != survey::no_rank && state_.waits_for.size() < most_awaited_ranks)
+            state_.waits_for.push_back(item.job_rank);
+        if (channel != Channel::user) {
+            state_.context = item.context;
+        } else if (state_.items.size() < most_awaited_items) {
+            state_.items.push_back(std::move(item));
+        } else {
+            ++state_.items_left_out;
+        }
+    }
+
+    Item item_of_lock(Item::Kind kind, const Window& window, int target, const Claim& claim) const {
+        Item item = contexts_.item_of(kind, {window.id(), target, any_tag});
+        item.lock = {window.id(), claim.begin, claim.end, claim.type == LockType::exclusive};
+        return item;
+    }
+
+    bool add_window_wait(const void* thread) {
+        const WindowWait* wait = WindowWait::all.first();
+        while (wait && wait->thread != thread) wait = List<WindowWait>::after(*wait);
+        if (!wait) return false;
+        if (wait->lock)
+            state_.items.push_back(item_of_lock(Item::Kind::wanted_lock, wait->window, wait->rank, *wait->lock));
+        else
+            add(contexts_.item_of(Item::Kind::answer, {wait->window.id(), wait->rank, any_tag}), Channel::user);
+        return true;
+    }
+
+    void add_held_locks() {
+        std::size_t count = 0;
+        const auto add_held = [&](const Window& window, int target, const Claim& claim) {
+            if (++count <= most_held_locks)
+                state_.items.push_back(item_of_lock(Item::Kind::held_lock, window, target, claim));
+            else
+                ++state_.items_left_out;
+        };
+        Window::for_each([&](const Window& window) {
+            if (window.epoch() == Epoch::lock_all) return add_held(window, any_source, Claim::whole(LockType::shared));
+            for (int target = 0; target < window.size() && window.hold_count > 0; ++target)
+                for (const Hold& hold : window.targets[target].holds)
+                    if (hold.granted) add_held(window, target, hold.claim);
+        });
+    }
+
+    // These often show the wrong tag or communicator.
+    void add_unreceived_messages() {
+        std::size_t count = 0;
+        unexpected_messages.for_each([&](const Message& message) {
+            if (channel_of(message.envelope) != Channel::user) return;
+            if (++count <= most_unreceived_items)
+                state_.items.push_back(contexts_.item_of(message));
+            else
+                ++state_.items_left_out;
+        });
+    }
+
+    const Envelope* subject_;
+    ContextDirectory contexts_;
+    survey::RankState state_;
+};
+
+}  // namespace
+
+survey::RankState describe_wait(const char* procedure, const Envelope* subject, const void* thread) {
+    return WaitDescriber(procedure, subject).describe(thread);
+}
+
+}  // namespace tern::tool

@@ -1,0 +1,148 @@
+// What a rank does between the naps of a long wait: it posts its bulletin and takes part in the census.
+#include <algorithm>
+
+#include "p2p/group.hpp"
+#include "p2p/observers.hpp"
+#include "p2p/protocol.hpp"
+#include "survey/bulletin.hpp"
+#include "tool/check/held_sends.hpp"
+#include "tool/deadlock/judge.hpp"
+#include "tool/deadlock/wait_state.hpp"
+
+namespace tern::tool {
+namespace {
+
+// A wait that has lasted this long is worth a bulletin and a snapshot.
+constexpr Nanoseconds long_wait = 500'000'000;
+constexpr Nanoseconds nap_with_unsent_notes = 5'000'000;
+// The second nap, of 8 ms, begins after the one in which a wake-up can have been missed.
+constexpr int naps_of_stillness = 2;
+
+// A thread of the program's that is in a wait and has napped there.
+struct Sleeper {
+    const Waiter* waiter;
+    const char* procedure;
+    int thread;
+    const void* thread_pointer;
+    std::optional<survey::CodePlace> caller;  // found when the wait is long
+    std::uint64_t notes_seen = 0;             // when it last found its condition false
+    std::uint64_t packets_seen = 0;
+};
+
+class Watch {
+public:
+    Nanoseconds watch(const Waiter& waiter) {
+        const Nanoseconds now = monotonic_time();
+        Sleeper& sleeper = sleeper_of(waiter);
+        const std::uint64_t packets = census_.courier.packets_received();
+        const bool changed = std::exchange(sleeper.packets_seen, packets) != packets;
+        sleeper.notes_seen = notes_;
+        if (const Nanoseconds long_from = waiter.first_slept() + long_wait; now < long_from) return long_from - now;
+        if (!sleeper.caller || changed) {
+            if (!sleeper.caller) sleeper.caller = survey::CodePlace::of_call(survey::find_programs_call());
+            bulletin_.post(states());
+        }
+        if (release_overdue_sends(now)) return 0;
+        const bool is_root = this_process().rank == 0;
+        if (is_still(packets)) {
+            if (is_root) judge_.consider_asking(now);
+            if (std::optional<Snapshot> all =
+                    census_.advance([this](bool with_state) { return snapshot(with_state); })) {
+                judge_.weigh(std::move(*all), now);
+                return 0;
+            }
+        }
+        if (!census_.courier.flush()) return nap_with_unsent_notes;
+        return is_root && judge_.next_question() > now ? judge_.next_question() - now : long_wait;
+    }
+
+    void forget(const Waiter& waiter) {
+        const auto sleeper = find(waiter);
+        if (sleeper == sleepers_.end()) return;
+        const bool posted = sleeper->caller.has_value();
+        sleepers_.erase(sleeper);
+        ++waits_begun_and_ended_;
+        if (posted) bulletin_.post(states());
+    }
+
+    void handle(const transport::Packet& packet) {
+        ++notes_;
+        census_.handle(packet);
+    }
+
+private:
+    std::vector<Sleeper>::iterator find(const Waiter& waiter) {
+        return std::find_if(sleepers_.begin(), sleepers_.end(),
+                            [&](const Sleeper& each) { return each.waiter == &waiter; });
+    }
+
+    Sleeper& sleeper_of(const Waiter& waiter) {
+        if (const auto known = find(waiter); known != sleepers_.end()) return *known;
+        ++waits_begun_and_ended_;
+        return sleepers_.emplace_back(Sleeper{&waiter, core_lock.holder(), gettid(), __builtin_thread_pointer()});
+    }
+
+    bool is_still(std::uint64_t packets) const {
+        const auto is_current = [&](const Sleeper& each) {
+            return each.caller && each.notes_seen == notes_ && each.packets_seen == packets;
+        };
+        bool in_bulk = false;  // such a send completes with no packet
+        Request::for_each([&](const Request& request) { in_bulk |= request.phase == Phase::in_bulk; });
+        return !in_bulk && peers_with_output.empty() && std::all_of(sleepers_.begin(), sleepers_.end(), is_current);
+    }
+
+    survey::RankStates states() const {
+        survey::RankStates all;
+        for (const Sleeper& each : sleepers_)
+            if (each.caller)
+                all.emplace_back(describe_wait(each.procedure, each.waiter->subject(), each.thread_pointer)).caller =
+                    *each.caller;
+        return all;
+    }
+
+    Snapshot snapshot(bool with_state) {
+        std::vector<int> threads(sleepers_.size());
+        std::transform(sleepers_.begin(), sleepers_.end(), threads.begin(), std::mem_fn(&Sleeper::thread));
+        return {waits_begun_and_ended_ + census_.courier.packets_received(),
+                census_.courier.packets_in_network(),
+                transport::wire.meets_other_jobs(),
+                holds_sends(),
+                doubts_.look(threads),
+                with_state ? states() : survey::RankStates()};
+    }
+
+    std::vector<Sleeper> sleepers_;
+    std::uint64_t waits_begun_and_ended_ = 0;
+    std::uint64_t notes_ = 0;
+    survey::Bulletin bulletin_;
+    DoubtFinder doubts_;
+    Census census_;
+    Judge judge_{census_};
+};
+
+Watch& the_watch() {
+    static Watch& watch = *new Watch;
+    return watch;
+}
+
+}  // namespace
+
+Nanoseconds watch_wait(const Waiter& waiter) {
+    const bool is_programs_thread = *core_lock.holder() != '\0';
+    if (!is_programs_thread || !engine_is_running()) return long_wait;
+    naps_before_watch = naps_of_stillness;
+    const ErrnoKeeper keeper;
+    return the_watch().watch(waiter);
+}
+
+void forget_wait(const Waiter& waiter) noexcept {
+    const ErrnoKeeper keeper;
+    the_watch().forget(waiter);
+}
+
+void handle_census_packet(const transport::Packet& packet) {
+    naps_before_watch = naps_of_stillness;
+    if (packet.sender.job == this_process().job) the_watch().handle(packet);
+}
+
+}  // namespace tern::tool

@@ -1,0 +1,90 @@
+// Starts the tools that settings ask for, and has rank 0 say at the end what they found on all ranks.
+#include "base/settings.hpp"
+#include "coll/collective.hpp"
+#include "launch/archive.hpp"
+#include "launch/client.hpp"
+#include "p2p/observers.hpp"
+#include "p2p/transfer.hpp"
+#include "survey/report.hpp"
+#include "tool/check/checker.hpp"
+#include "tool/summary/summary.hpp"
+
+namespace tern::tool {
+namespace {
+
+constexpr Label conclusion_label{Channel::service, -0x7001};
+
+constinit bool has_concluded = false;
+
+struct RankConclusion {
+    int rank = 0;
+    std::vector<RankSummary> summary;  // none or one
+    Leftovers leftovers;
+
+    void serialise(auto& archive) { archive(rank, summary, leftovers); }
+};
+using Conclusions = std::vector<RankConclusion>;
+
+// Over a binomial tree. Rank 0 ends up with those of all ranks, in order, and the others with none.
+void gather_conclusions(Conclusions& conclusions, const Context& world) {
+    for (int distance = 1; distance < world.size(); distance *= 2) {
+        Count length = 0;
+        if (world.rank() & distance) {
+            const std::string bytes = launch::encode(std::exchange(conclusions, {}));
+            length = std::ssize(bytes);
+            send_now(Buffer::of_bytes(&length, sizeof length), world.rank() - distance, conclusion_label, world);
+            return send_now(Buffer::of_bytes(bytes.data(), length), world.rank() - distance, conclusion_label, world);
+        }
+        if (world.rank() + distance >= world.size()) continue;
+        receive_now(Buffer::of_bytes(&length, sizeof length), world.rank() + distance, conclusion_label, world);
+        std::string bytes(length, '\0');
+        receive_now(Buffer::of_bytes(bytes.data(), length), world.rank() + distance, conclusion_label, world);
+        for (RankConclusion& each : launch::decode<Conclusions>(bytes)) conclusions.push_back(std::move(each));
+    }
+}
+
+void announce_leftovers(const Conclusions& conclusions) {
+    constexpr std::size_t most_shown = 64;
+    std::map<std::pair<Severity, std::string_view>, std::vector<int>, std::greater<>> ranks_by_finding;
+    for (const RankConclusion& conclusion : conclusions) {
+        for (const Leftover& leftover : conclusion.leftovers) {
+            std::vector<int>& ranks = ranks_by_finding[{leftover.severity, leftover.text}];
+            if (ranks.empty() || ranks.back() != conclusion.rank) ranks.push_back(conclusion.rank);
+        }
+    }
+    std::size_t shown = 0;
+    for (const auto& [finding, ranks] : ranks_by_finding) {
+        if (shown++ == most_shown)
+            return announce_finding(finding.first, fmt::format("and {} more", ranks_by_finding.size() - most_shown));
+        announce_finding(finding.first, fmt::format("{}: {}", survey::describe_ranks(ranks), finding.second));
+    }
+}
+
+}  // namespace
+
+void start_requested_tools() {
+    some_are_requested = true;
+    has_concluded = false;
+    if (setting(Setting::summary)) start_summary();
+    if (setting(Setting::check)) start_checking();
+}
+
+void conclude_requested_tools(Context* world) {
+    if (std::exchange(has_concluded, true)) return;
+    const ErrnoKeeper keeper;
+    Conclusions conclusions{{this_process().rank}};
+    if (setting(Setting::summary)) conclusions[0].summary = {summarise_rank()};
+    conclusions[0].leftovers = find_leftovers();
+    if (world) {
+        coll::barrier(*world).run();  // no rank may exit, and so change the shares of memory, until all have measured
+        gather_conclusions(conclusions, *world);
+    }
+
+    announce_leftovers(conclusions);
+    std::vector<RankSummary> summaries;
+    for (const RankConclusion& each : conclusions)
+        summaries.insert(summaries.end(), each.summary.begin(), each.summary.end());
+    if (!summaries.empty()) launch::print_message(format_summary(summaries));
+}
+
+}  // namespace tern::tool

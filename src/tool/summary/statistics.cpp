@@ -1,0 +1,39 @@
+#include "tool/summary/statistics.hpp"
+
+#include <algorithm>
+
+#include "tool/contexts.hpp"
+
+namespace tern::tool {
+
+const Statistics& Statistics::start() {
+    if (!instance_) {
+        instance_ = new Statistics;
+        observe_calls(*instance_);
+        observe_transfers(*instance_);
+    }
+    return *instance_;
+}
+
+void Statistics::call_ended(const CallRecord& call, Nanoseconds now) {
+    if (std::string_view(call.procedure, sizeof "MPI_T_" - 1) == "MPI_T_") return;
+    const auto [entry, fresh] = index_.try_emplace(call.procedure);
+    if (fresh) {
+        const auto same = [&](const CallTotal& total) { return total.procedure == call.procedure; };
+        entry->second = std::find_if(procedures.begin(), procedures.end(), same) - procedures.begin();
+        if (entry->second == procedures.size()) procedures.push_back({call.procedure});
+    }
+    for (CallTotal* total : {&procedures[entry->second], &all_calls}) {
+        ++total->calls;
+        total->time += now - call.began;
+    }
+}
+
+void Statistics::sending(Request& send) {
+    const Channel channel = channel_of(send.envelope);
+    Traffic& traffic = channel == Channel::user || channel == Channel::partitioned ? sent_by_program : sent_by_library;
+    ++traffic.messages;
+    traffic.bytes += send.length;
+}
+
+}  // namespace tern::tool

@@ -1,0 +1,19 @@
+# These tests run faulty and sound jobs as a user does, and read what Tern says of them. The ranks are patient.c.
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(Threads REQUIRED)
+
+foreach(abi ${TERN_ABIS})
+    add_executable(patient_${abi} patient.c)
+    set_target_properties(patient_${abi} PROPERTIES UNITY_BUILD OFF)
+    target_compile_options(patient_${abi} PRIVATE -g -O0)
+    target_link_libraries(patient_${abi} tern_${abi} Threads::Threads)
+endforeach()
+
+file(GLOB modules CONFIGURE_DEPENDS test_*.py)
+foreach(module ${modules})
+    cmake_path(GET module STEM name)
+    string(REPLACE test_ diagnosis. test ${name})
+    add_test(NAME ${test} COMMAND ${Python3_EXECUTABLE} -B -m unittest ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${test} PROPERTIES TIMEOUT 300
+        ENVIRONMENT "PREFIX=${CMAKE_BINARY_DIR};SANITIZE=${TERN_SANITIZE};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../launcher")
+endforeach()

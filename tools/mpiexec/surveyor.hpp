@@ -1,0 +1,39 @@
+// Finds out what all ranks are doing, for `tern ps` and for the time limit. Each agent looks at its own ranks.
+#pragma once
+
+#include "mpiexec/node.hpp"
+#include "survey/rank_state.hpp"
+
+namespace tern::mpiexec {
+
+// The text of a `surveyed` message.
+std::string survey_node(const Plan& plan, const Node& node);
+
+bool asks_for_survey(const Message& get);
+
+std::string describe_timeout(double seconds, const survey::JobStates& jobs);
+
+// The head's part. `jobs` is how many jobs, spawned ones included, it knows of.
+class Surveyor {
+public:
+    using Client = std::function<void(const survey::JobStates&)>;
+
+    explicit Surveyor(Recipient agent) : agent_(std::move(agent)) {}
+
+    // Hosts that do not answer soon are left out.
+    void survey(std::size_t jobs, Client client);
+    void answer(std::size_t jobs, const Message& get);
+    void add(const Message& surveyed);
+
+private:
+    void finish();
+
+    Recipient agent_;
+    std::vector<Client> clients_;
+    int round_ = 0;
+    std::size_t jobs_expected_ = 0;
+    survey::JobStates jobs_;
+    Timer deadline_{[this] { finish(); }};
+};
+
+}  // namespace tern::mpiexec

@@ -1,0 +1,75 @@
+// tern info.
+#include <unistd.h>
+
+#include <climits>
+
+#include "base/error.hpp"
+#include "base/settings.hpp"
+#include "survey/report.hpp"
+#include "tern/commands.hpp"
+#include "transport/fabric/provider.hpp"
+
+namespace tern::command {
+namespace {
+
+std::string install_prefix() {
+    char path[PATH_MAX];
+    if (!realpath("/proc/self/exe", path)) fail_with_errno(ErrorClass::other, "cannot find this program's own file");
+    const std::string_view file = path;
+    return std::string(file.substr(0, file.rfind("/bin/")));
+}
+
+void show_interfaces(const std::string& prefix) {
+    constexpr std::pair<const char*, const char*> libraries[] = {
+        {"standard", "lib/libmpi_abi.so.1"},
+        {"MPICH", "lib/tern/mpich/libmpi.so.12"},
+        {"Open MPI", "lib/tern/openmpi/libmpi.so.40"},
+    };
+    fmt::print("\nbinary interfaces\n");
+    for (const auto& [name, file] : libraries)
+        fmt::print("  {:16}{}\n", name,
+                   access(fmt::format("{}/{}", prefix, file).c_str(), R_OK) == 0 ? file : "not built");
+}
+
+// What a job on several machines would use here.
+std::string describe_network() try {
+    const transport::fabric::StartupScope scope;
+    fi_info* chosen = transport::fabric::choose_provider();
+    std::string text =
+        fmt::format("libfabric, provider {} on {}", chosen->fabric_attr->prov_name, chosen->domain_attr->name);
+    transport::fabric::library().freeinfo(chosen);
+    return text;
+} catch (const Error& error) {
+    return fmt::format("none: {}", error.what());
+}
+
+void show_settings() {
+    fmt::print("\nsettings\n");
+    for (std::size_t index = 0; index < all_settings().size(); ++index) {
+        const SettingFacts& facts = all_settings()[index];
+        const auto which = static_cast<Setting>(index);
+        const std::string_view value = setting_text(which);
+        fmt::print("  {}={}{}\n      {}\n", facts.name, survey::printable(value),
+                   value == facts.default_value ? "" : fmt::format("  (the default is \"{}\")", facts.default_value),
+                   facts.help);
+        if (!facts.choices.empty()) fmt::print("      one of {}\n", facts.choices);
+        try {
+            if (facts.type != SettingFacts::Type::text) setting(which);
+        } catch (const Error& error) {
+            fmt::print("      wrong: {}\n", survey::printable(error.what()));
+        }
+    }
+}
+
+}  // namespace
+
+void show_info() {
+    const std::string prefix = install_prefix();
+    fmt::print("Tern MPI {}, for MPI-5.0, in {}\n", TERN_VERSION, survey::printable(prefix));
+    show_interfaces(prefix);
+    fmt::print("\ntransports\n  {:16}shared memory\n  {:16}{}\n", "one machine", "network",
+               survey::printable(describe_network()));
+    show_settings();
+}
+
+}  // namespace tern::command

@@ -9,14 +9,22 @@
 namespace tern {
 namespace {
 
-std::vector<int> ascending_divisors(int number) {
+std::vector<int> ascending_primes(int number) {
+    std::vector<int> primes;
+    for (int prime = 2; prime <= number / prime; ++prime)
+        for (; number % prime == 0; number /= prime) primes.push_back(prime);
+    if (number > 1) primes.push_back(number);
+    return primes;
+}
+
+std::vector<int> descending_divisors(int number) {
     std::vector<int> divisors;
     for (int divisor = 1; divisor <= number / divisor; ++divisor) {
         if (number % divisor != 0) continue;
         divisors.push_back(divisor);
         if (divisor != number / divisor) divisors.push_back(number / divisor);
     }
-    std::sort(divisors.begin(), divisors.end());
+    std::sort(divisors.rbegin(), divisors.rend());
     return divisors;
 }
 
@@ -27,37 +35,35 @@ bool power_reaches(Count base, std::size_t exponent, Count goal) {
     return power >= goal;
 }
 
-// A branch-and-bound search through the factorisations of a number, in lexicographic order.
+// A branch-and-bound search through the ascending factorisations of a number, those with large factors first.
 class EvenFactors {
 public:
-    // An int has at most 30 prime factors, so every factor from the 31st on is 1.
-    static constexpr std::size_t most = 31;
-
-    EvenFactors(int product, std::size_t count) : divisors_(ascending_divisors(product)), trial_(count) {
-        choose(0, product, product);
+    EvenFactors(int product, std::size_t count, int largest_prime)
+        : divisors_(descending_divisors(product)), trial_(count), largest_prime_(largest_prime) {
+        choose(0, product, 2);
     }
 
     const std::vector<int>& best() const { return best_; }
 
 private:
-    // How large the smallest factor must be for the trial to beat the best so far, whose largest is no larger.
-    int least_improving_factor() const {
-        return best_.empty() ? 1 : best_.back() + std::max(trial_.front() - best_.front(), 1);
+    // The largest factor with which the trial would have a narrower gap than the best so far.
+    int factor_limit() const {
+        return best_.empty() ? divisors_.front() : trial_.front() + (best_.back() - best_.front()) - 1;
     }
 
-    void choose(std::size_t place, int remaining, int limit) {
+    void choose(std::size_t place, int remaining, int least) {
         const std::size_t places_left = trial_.size() - place;
-        if (places_left == 0) {
+        if (places_left == 1) {
+            trial_.back() = remaining;
             best_ = trial_;
             return;
         }
         for (const int factor : divisors_) {
-            if (factor > limit || factor > remaining) return;
-            if (remaining % factor != 0 || !power_reaches(factor, places_left, remaining)) continue;
+            if (factor < least) return;
+            if (remaining % factor != 0 || power_reaches(factor, places_left, Count{remaining} + 1)) continue;
             trial_[place] = factor;
-            const int least_factor = least_improving_factor();
-            if (factor < least_factor) continue;
-            if (power_reaches(least_factor, places_left - 1, Count{remaining / factor} + 1)) return;
+            if (factor_limit() < largest_prime_ || !power_reaches(factor_limit(), places_left - 1, remaining / factor))
+                return;
             choose(place + 1, remaining / factor, factor);
         }
     }
@@ -65,7 +71,15 @@ private:
     std::vector<int> divisors_;
     std::vector<int> trial_;
     std::vector<int> best_;
+    int largest_prime_;
 };
+
+// At most `count` factors, in ascending order; the others are 1.
+std::vector<int> even_factors(int product, std::size_t count) {
+    std::vector<int> primes = ascending_primes(product);
+    if (primes.size() <= count) return primes;
+    return EvenFactors(product, count, primes.back()).best();
+}
 
 }  // namespace
 
@@ -88,10 +102,10 @@ void create_dims(int nodes, std::span<int> dims) {
              nodes / remaining, nodes);
     }
 
-    const EvenFactors factors(remaining, std::min(open, EvenFactors::most));
-    auto next = factors.best().begin();
+    const std::vector<int> factors = even_factors(remaining, open);
+    auto next = factors.rbegin();
     for (int& extent : dims)
-        if (extent == 0) extent = next == factors.best().end() ? 1 : *next++;
+        if (extent == 0) extent = next == factors.rend() ? 1 : *next++;
 }
 
 }  // namespace tern

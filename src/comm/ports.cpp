@@ -23,7 +23,11 @@ constexpr int welcome_tag = 1;
 constexpr int answer_tag = 2;
 constexpr double default_connect_seconds = 120;
 
+// The network notices that a process has ended only from the first packet after an introduction.
+constexpr double seconds_between_probes = 1;
+
 using PortNumber = std::uint64_t;
+constexpr PortNumber probe_port = 0;  // such a knock is ignored
 
 struct Knock {
     ProcessId client;
@@ -42,10 +46,13 @@ struct PortName {
         const std::vector<std::string_view> parts = launch::split(name, ":");
         const auto number =
             parts.size() == 3 && parts[0] == "tern" ? launch::to_number<PortNumber>(parts[2]) : std::nullopt;
-        if (!number) fail(ErrorClass::port, "\"{}\" is no port name from MPI_Open_port", name);
-        return {Contact(launch::from_hex(parts[1])).introduce(), *number};
+        if (number.value_or(probe_port) == probe_port)
+            fail(ErrorClass::port, "\"{}\" is no port name from MPI_Open_port", name);
+        const Contact contact(launch::from_hex(parts[1]));
+        return {contact, contact.introduce(), *number};
     }
 
+    Contact contact;
     ProcessId owner;
     PortNumber number;
 };
@@ -79,7 +86,7 @@ Task keep_door(Ref<Context> door) {
         co_await batch;
         if (const auto port = open_ports().find(knock.port); port != open_ports().end())
             port->second.push_back(knock);
-        else
+        else if (knock.port != probe_port)
             turn_away(knock);
         signal_waiters();
     }
@@ -111,12 +118,22 @@ double connect_seconds(const Info* info) {
 LeaderLink wait_for_server(std::string_view name, double seconds) {
     const PortName port = PortName::parse(name);
     const LeaderLink link = LeaderLink::between_two(new_context_id(), port.owner);
-    tell(LeaderLink::between_two(door_id, port.owner), 0, Knock{this_process(), link.context->id(), port.number});
+    const LeaderLink door = LeaderLink::between_two(door_id, port.owner);
+    tell(door, 0, Knock{this_process(), link.context->id(), port.number});
 
     bool welcome = false;
     Request& reply = expect(link, welcome_tag, welcome);
     const double deadline = wall_time() + seconds;
-    wait_until([&] { return !reply.active() || transport::wire.unreachable(port.owner) || wall_time() > deadline; });
+    const auto settled = [&] {
+        return !reply.active() || transport::wire.unreachable(port.owner) || wall_time() > deadline;
+    };
+    while (true) {
+        const double next_probe = wall_time() + seconds_between_probes;
+        wait_until([&] { return settled() || wall_time() > next_probe; });
+        if (settled()) break;
+        port.contact.introduce();
+        tell(door, 0, Knock{this_process(), 0, probe_port});
+    }
     if (reply.active()) {
         abandon(reply);
         if (transport::wire.unreachable(port.owner))

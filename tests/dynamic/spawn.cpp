@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <climits>
+#include <csignal>
 
 #include "comm/members.hpp"
 
@@ -150,6 +151,41 @@ TEST(Spawn, AFailureAtTheRootReachesEveryParent) {
                  MPI_ERR_ARG);
     EXPECT_ERROR(MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, size, MPI_COMM_WORLD, &children, &code),
                  MPI_ERR_ROOT);
+}
+
+TEST(DISABLED_Fault, AChildThatNeverStartsMpiEndsTheJob) {
+    MPI_Comm children;
+    MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
+}
+
+// The child computes for longer than it takes to find a port dead, and ends without closing its port.
+TEST(DISABLED_Slow, ABusyServerIsWaitedForButAnEndedOneIsNot) {
+    const ReturnErrors returning;
+    MPI_Comm children = spawn_children("ServesOnceAfterAWhile", 1);
+    char port[MPI_MAX_PORT_NAME];
+    int server = 0;
+    MPI_Recv(port, sizeof port, MPI_CHAR, 0, 0, children, MPI_STATUS_IGNORE);
+    MPI_Recv(&server, 1, MPI_INT, 0, 0, children, MPI_STATUS_IGNORE);
+    MPI_Comm_disconnect(&children);
+    EXPECT_EQ(MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children), MPI_SUCCESS);
+    MPI_Comm_disconnect(&children);
+    for (int tenths = 0; tenths < 100 && kill(server, 0) == 0; ++tenths) usleep(100'000);
+    const int code = MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children);
+    EXPECT_ERROR(code, MPI_ERR_PORT);
+    EXPECT_NE(text_of(code).find("has probably ended"), std::string::npos) << text_of(code);
+}
+
+TEST(DISABLED_Child, ServesOnceAfterAWhile) {
+    char port[MPI_MAX_PORT_NAME]{};
+    const int process = getpid();
+    MPI_Comm comm = parent();
+    MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Send(port, sizeof port, MPI_CHAR, 0, 0, comm);
+    MPI_Send(&process, 1, MPI_INT, 0, 0, comm);
+    MPI_Comm_disconnect(&comm);
+    sleep(6);
+    MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &comm);
+    MPI_Comm_disconnect(&comm);
 }
 
 }  // namespace

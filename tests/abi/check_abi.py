@@ -95,10 +95,10 @@ class PeerHeader(unittest.TestCase):
         self.assertEqual(values_in(HEADER, numeric), values_in(self.peer, numeric))
 
     def test_prototypes_agree(self) -> None:
-        declared = compile_with(self.peer, "", "-E")
-        # The peers disagree among themselves on the type of these counts.
-        shared = [name for name in PROTOTYPES if re.search(rf"\b{name}\s*\(", declared)
-                  and not re.search("Psend_init|Precv_init|f08", name)]
+        declared = set(re.findall(r"(\w+)\s*\(", compile_with(self.peer, "", "-E")))
+        # The peers disagree among themselves on the partitioned calls, and MPI-1 had no const.
+        exceptions = "Psend_init|Precv_init|Pready_list|Type_hindexed$|Type_struct$|f08"
+        shared = [name for name in PROTOTYPES if name in declared and not re.search(exceptions, name)]
         self.assertGreater(len(shared), 100)
         compile_with(self.peer, "".join(f"#undef {name}\n{PROTOTYPES[name]}\n" for name in shared), "-fsyntax-only")
 

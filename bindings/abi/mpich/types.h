@@ -1,6 +1,9 @@
 typedef long MPI_Aint;
-__extension__ typedef long long MPI_Offset;
-__extension__ typedef long long MPI_Count;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wlong-long"
+typedef long long MPI_Offset;
+typedef long long MPI_Count;
+#pragma GCC diagnostic pop
 
 typedef int MPI_Comm;
 typedef int MPI_Datatype;

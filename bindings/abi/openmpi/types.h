@@ -1,6 +1,9 @@
 typedef ptrdiff_t MPI_Aint;
-__extension__ typedef long long MPI_Offset;
-__extension__ typedef long long MPI_Count;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wlong-long"
+typedef long long MPI_Offset;
+typedef long long MPI_Count;
+#pragma GCC diagnostic pop
 
 typedef struct ompi_communicator_t* MPI_Comm;
 typedef struct ompi_datatype_t* MPI_Datatype;

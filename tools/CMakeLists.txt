@@ -53,8 +53,8 @@ if(TERN_FORTRAN)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS wrappers/fortran.sh.in)
     file(READ wrappers/fortran.sh.in language_functions)
     string(CONFIGURE "${language_functions}" language_functions @ONLY)
-    set(language_help "  --mpif-h=plain, --mpif-h=block-data
-        use an mpif.h with no interface blocks; the second has no EXTERNAL either\n")
+    set(language_help "\n  --mpif-h=plain, --mpif-h=block-data
+        use an mpif.h with no interface blocks; the second has no EXTERNAL either")
     add_compiler_wrapper(mpifort Fortran gfortran TERN_FC fc "-lmpifort_abi -lmpi_abi")
     add_link(bin/mpif90 mpifort)
     add_link(bin/mpif77 mpifort)

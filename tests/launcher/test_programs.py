@@ -26,14 +26,14 @@ class Wrappers(Case):
         self.assertEqual((link[0], link[-1]), (f"-L{LIB}", "-lmpi_abi"))
         self.assertEqual(self.words(MPICC, "-show"), ["cc", f"-I{INCLUDE}", *link])
         self.assertEqual(self.words(MPICC, "-show", "-c", "a b.c", '-DX="$y"'),
-                         ["cc", f"-I{INCLUDE}", "-c", "a b.c", '-DX="$y"'])
+                         ["cc", "-c", "a b.c", '-DX="$y"', f"-I{INCLUDE}"])
         self.assertEqual(self.words(PREFIX / "bin/mpic++", "-compile-info"), ["c++", f"-I{INCLUDE}"])
         for part, answer in ("compile", f"-I{INCLUDE}"), ("incdirs", INCLUDE), ("libdirs", LIB), ("libs", "mpi_abi"):
             self.assertEqual(self.words(MPICC, f"-showme:{part}"), [str(answer)])
 
     def test_choice_of_compiler(self) -> None:
-        self.assertEqual(self.words(MPICC, "-cc=echo", "-v"), [f"-I{INCLUDE}", "-v"])
-        self.assertEqual(self.words(MPICC, "-c", variables={"TERN_CC": "echo first"}), ["first", f"-I{INCLUDE}", "-c"])
+        self.assertEqual(self.words(MPICC, "-cc=echo", "-v"), ["-v", f"-I{INCLUDE}"])
+        self.assertEqual(self.words(MPICC, "-c", variables={"TERN_CC": "echo first"}), ["first", "-c", f"-I{INCLUDE}"])
 
     @needs_plain_build
     def test_a_moved_install_builds_and_runs(self) -> None:

@@ -48,12 +48,24 @@ inline std::optional<coll::Blocks> unless_in_place(const void* address, const co
 }
 
 // Programs built for Open MPI may rely on what it lets pass: aliased buffers, and a broadcast that is too short.
-inline coll::Collective as_in_this_abi(coll::Collective collective) {
-    if constexpr (this_abi == Abi::openmpi)
-        collective.accepts_shorter = collective.kind == coll::Kind::bcast;
-    else
-        collective.reject_aliasing();
+inline constexpr bool lenient = this_abi == Abi::openmpi;
+
+inline const coll::Collective& as_in_this_abi(coll::Collective&& collective) {
+    collective.accepts_shorter = lenient && collective.kind == coll::Kind::bcast;
+    if (!lenient) collective.reject_aliasing();
     return collective;
+}
+
+[[gnu::noinline]] inline void check_allreduce(bool in_place, Buffer in, Buffer out, Op& op, Context& context) {
+    static_cast<void>(as_in_this_abi(coll::allreduce(in_place ? std::nullopt : std::optional(in), out, op, context)));
+}
+
+// The usual call needs none of the checks that coll::allreduce() and as_in_this_abi() would make.
+inline void blocking_allreduce(const std::optional<Buffer>& send, const Buffer& receive, Op& op, Context& context) {
+    const std::byte* in = send ? send->address : receive.address;
+    if (!op.kernel(*receive.type) || context.is_inter() || (send && in == receive.address)) [[unlikely]]
+        check_allreduce(!send, Buffer::of(in, receive.count, *receive.type), receive, op, context);
+    coll::run_allreduce(in, receive, op, context, coll::Form::blocking);
 }
 
 }  // namespace tern::binding

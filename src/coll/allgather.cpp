@@ -78,16 +78,18 @@ Task allgather_among(Call& call, const PackedBlocks& packed, Team team) {
     co_await transfers;
 }
 
-Task allgather_by_machine(Call& call, const PackedBlocks& packed) {
-    const Team local(call.geometry(), Scope::local);
+// Through the leader of each machine, or in the flat scope through rank 0.
+Task allgather_by_leaders(Call& call, const PackedBlocks& packed, Scope scope) {
+    const Team local(call.geometry(), scope);
     const int leader = local.rank_of(0);
     Transfers transfers(call);
     if (call.rank() != leader) transfers.send(packed.between(call.rank(), call.rank() + 1), leader);
     for (int rank = leader + 1; call.rank() == leader && rank < leader + local.size(); ++rank)
         transfers.receive(packed.between(rank, rank + 1), rank);
     co_await transfers;
-    if (call.rank() == leader) co_await allgather_among(call, packed, Team(call.geometry(), Scope::leaders));
-    co_await spread(call, packed.between(0, call.size()), 0, Scope::local);
+    if (call.rank() == leader && scope == Scope::local)
+        co_await allgather_among(call, packed, Team(call.geometry(), Scope::leaders));
+    co_await spread(call, packed.between(0, call.size()), 0, scope);
 }
 
 // Each block enters a machine once, if the machine holds consecutive ranks.
@@ -112,7 +114,9 @@ Task allgather_within(Call& call, Buffer own, const Blocks& all) {
         call.copy_own(own, all[rank]);
         if (packed.staged()) copy(all[rank], packed.between(rank, rank + 1));
         if (call.geometry().scope(false) == Scope::machines)
-            co_await allgather_by_machine(call, packed);
+            co_await allgather_by_leaders(call, packed, Scope::local);
+        else if (call.geometry().crowded() && size > short_radix(call.geometry()))
+            co_await allgather_by_leaders(call, packed, Scope::flat);
         else
             co_await allgather_among(call, packed, Team(call.geometry(), Scope::flat));
         packed.close();

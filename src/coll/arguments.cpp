@@ -4,6 +4,12 @@
 namespace tern::coll {
 namespace {
 
+void check_in_place(const Context& context, int root = Signature::unspecified) {
+    if (context.is_inter()) fail(ErrorClass::buffer, "MPI_IN_PLACE is not allowed on an intercommunicator");
+    if (root != Signature::unspecified && root != context.rank())
+        fail(ErrorClass::buffer, "only the root, rank {}, may pass MPI_IN_PLACE", root);
+}
+
 Collective reduce_scatter_of(Kind kind, std::optional<const void*> send, void* receive, Count total, Count own_count,
                              Datatype& type, Op& op, Context& context) {
     op.check(type);
@@ -17,12 +23,6 @@ Collective reduce_scatter_of(Kind kind, std::optional<const void*> send, void* r
 }
 
 }  // namespace
-
-void check_in_place(const Context& context, int root) {
-    if (context.is_inter()) fail(ErrorClass::buffer, "MPI_IN_PLACE is not allowed on an intercommunicator");
-    if (root != Signature::unspecified && root != context.rank())
-        fail(ErrorClass::buffer, "only the root, rank {}, may pass MPI_IN_PLACE", root);
-}
 
 Collective gather(const std::optional<Buffer>& send, const Blocks& receive, int root, Context& context, Kind kind) {
     if (!send && root >= 0) check_in_place(context, root);
@@ -49,6 +49,17 @@ Collective alltoall(const std::optional<Blocks>& send, const Blocks& receive, Co
 Collective neighbour_exchange(const Blocks& send, const Blocks& receive, const Neighbours& neighbours, Context& context,
                               Kind kind) {
     return {.kind = kind, .context = &context, .send = send, .receive = receive, .neighbours = neighbours};
+}
+
+Collective allreduce(const std::optional<Buffer>& send, const Buffer& receive, Op& op, Context& context) {
+    op.check(*receive.type);
+    if (!send) check_in_place(context);
+    return {.kind = Kind::allreduce,
+            .context = &context,
+            .send = send ? *send : receive,
+            .receive = receive,
+            .in_place = !send,
+            .op = &op};
 }
 
 Collective reduce(const std::optional<Buffer>& send, const Buffer& receive, Op* op, int root, Context& context) {
@@ -92,8 +103,8 @@ Collective reduce_scatter(std::optional<const void*> send, void* receive, std::s
     return collective;
 }
 
-void Collective::reject_aliased_blocks() const {
-    if (context->is_inter() || kind >= Kind::neighbor_allgather) return;
+void Collective::reject_aliasing() const {
+    if (in_place || context->is_inter() || kind <= Kind::bcast || kind >= Kind::neighbor_allgather) return;
     if (root != Signature::unspecified && !is_root()) return;
     const bool scatters = kind == Kind::scatter || kind == Kind::scatterv;
     const bool gathers = kind == Kind::gather || kind == Kind::gatherv;

@@ -99,6 +99,8 @@ Task bcast_within(Call& call, Buffer buffer, int root) {
 }
 
 void run_bcast(const Buffer& buffer, int root, Context& context, Form form, bool accepts_shorter) {
+    if (context.is_inter()) [[unlikely]]
+        return bcast(buffer, root, context).run_as_task(form);
     Call call(
         context,
         {.kind = Kind::bcast, .form = form, .accepts_shorter = accepts_shorter, .root = root, .bytes = buffer.bytes()});

@@ -53,6 +53,7 @@ public:
     // A persistent call may live until the tags wrap around, so its messages have a range of their own.
     int message_tag() const { return signature_.form == Form::persistent ? tag_ + Context::collective_tags : tag_; }
 
+    Note block_note() const { return block_note_; }
     Note note_for(Count message_bytes) const {
         if (message_bytes == signature_.bytes || signature_.bytes == Signature::unspecified) return block_note_;
         return Note::for_piece(signature_);

@@ -106,6 +106,15 @@ private:
 
 }  // namespace
 
+void Collective::run(Form form) const {
+    switch (kind) {
+        case Kind::barrier: return run_barrier(*context, form);
+        case Kind::bcast: return run_bcast(receive.first, root, *context, form, accepts_shorter);
+        case Kind::allreduce: return run_allreduce(send.first.address, receive.first, *op, *context, form);
+        default: run_as_task(form);
+    }
+}
+
 void Collective::run_as_task(Form form) const {
     // Another thread may free the handles meanwhile.
     const Ref<Datatype> send_type(send.first.type), receive_type(receive.first.type);

@@ -17,22 +17,13 @@
 
 namespace tern::coll {
 
-// Blocking calls on an intracommunicator that need no coroutine unless they are large.
+// The blocking calls that programs make most, with no description to build. They check no arguments.
 void run_barrier(Context& context, Form form);
 void run_bcast(const Buffer& buffer, int root, Context& context, Form form, bool accepts_shorter);
 void run_allreduce(const void* in, const Buffer& out, Op& op, Context& context, Form form);
 
 struct [[nodiscard]] Collective {
-    // Inlined, so that the direct calls never build this description in memory.
-    [[gnu::always_inline]] void run(Form form = Form::internal) const {
-        if (!context->is_inter()) [[likely]] {
-            if (kind == Kind::barrier) return run_barrier(*context, form);
-            if (kind == Kind::bcast) return run_bcast(Buffer(receive.first), root, *context, form, accepts_shorter);
-            if (kind == Kind::allreduce)
-                return run_allreduce(send.first.address, Buffer(receive.first), *op, *context, form);
-        }
-        Collective(*this).run_as_task(form);
-    }
+    void run(Form form = Form::internal) const;
 
     // These copy the arrays, and keep the context, the types and the operation alive.
     Task task(Form form = Form::internal) const;
@@ -40,14 +31,10 @@ struct [[nodiscard]] Collective {
     Request& make_persistent() const;
 
     // Throws if the program passed one buffer twice where it should have passed MPI_IN_PLACE.
-    [[gnu::always_inline]] void reject_aliasing() const {
-        if (in_place || kind <= Kind::bcast || (op && send.first.address != receive.first.address)) return;
-        Collective(*this).reject_aliased_blocks();
-    }
+    void reject_aliasing() const;
 
     bool is_root() const { return root == (context->is_inter() ? intercomm_root : context->rank()); }
     void run_as_task(Form form) const;
-    void reject_aliased_blocks() const;
 
     Kind kind;
     Context* context;
@@ -59,9 +46,6 @@ struct [[nodiscard]] Collective {
     Op* op = nullptr;
     Neighbours neighbours{};
 };
-
-// Throws unless the rank may pass MPI_IN_PLACE.
-void check_in_place(const Context& context, int root = Signature::unspecified);
 
 inline Collective barrier(Context& context) { return {Kind::barrier, &context}; }
 
@@ -81,19 +65,7 @@ Collective alltoall(const std::optional<Blocks>& send, const Blocks& receive, Co
 Collective neighbour_exchange(const Blocks& send, const Blocks& receive, const Neighbours& neighbours, Context& context,
                               Kind kind);
 
-[[gnu::always_inline]] inline Collective allreduce(const std::optional<Buffer>& send, const Buffer& receive, Op& op,
-                                                   Context& context) {
-    op.check(*receive.type);
-    if (!send && context.is_inter()) [[unlikely]]
-        check_in_place(context);
-    return {.kind = Kind::allreduce,
-            .context = &context,
-            .send = send ? *send : receive,
-            .receive = receive,
-            .in_place = !send,
-            .op = &op};
-}
-
+Collective allreduce(const std::optional<Buffer>& send, const Buffer& receive, Op& op, Context& context);
 // `op` may be null where the root is proc_null.
 Collective reduce(const std::optional<Buffer>& send, const Buffer& receive, Op* op, int root, Context& context);
 Collective scan(const std::optional<Buffer>& send, const Buffer& receive, Op& op, Context& context,

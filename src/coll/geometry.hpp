@@ -25,8 +25,13 @@ enum class Scope {
 struct Round {
     std::vector<int> targets;
     std::vector<int> operands;
+    std::uint32_t others = 0;  // a bit for each of the first 32 operands that is another rank
 };
-using Plan = std::vector<Round>;
+
+struct Plan {
+    std::vector<Round> rounds;
+    int most_operands = 0;
+};
 
 class Geometry {
 public:
@@ -60,6 +65,7 @@ public:
 
 private:
     void place(const Group& group);
+    std::vector<Round> rounds_for(Scope scope) const;
     Plan make_plan(Scope scope) const;
 
     int size_;

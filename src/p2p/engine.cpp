@@ -56,7 +56,8 @@ void give_way() {
 void start_engine() {
     transport::wire.open();
     Request::create_predefined();
-    spin_rounds = launch::job().crowded ? 0 : spin_rounds_on_own_core;
+    ranks_outnumber_cores = launch::job().crowded;
+    spin_rounds = ranks_outnumber_cores ? 0 : spin_rounds_on_own_core;
     engine_running = true;
     setting(Setting::deadlock);  // a bad value is an error now, and not in the middle of a wait
     if (setting(Setting::summary) || setting(Setting::check)) tool::start_requested_tools();

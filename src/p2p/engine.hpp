@@ -16,6 +16,9 @@ void start_engine();
 void stop_engine();
 bool engine_is_running();
 
+// Then no wait may spin.
+constinit inline bool ranks_outnumber_cores = false;
+
 // Moves a few packets and resumes the tasks that are ready. Tells whether anything happened.
 bool progress();
 

@@ -1,10 +1,12 @@
 // The receiving half of the protocol.
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "p2p/group.hpp"
 #include "p2p/notice.hpp"
 #include "p2p/protocol.hpp"
+#include "p2p/task.hpp"
 
 namespace tern {
 namespace {
@@ -197,7 +199,66 @@ struct PacketReceiver {
     static bool is_hungry() { return posted_receives.oldest_unless_indexed() != nullptr; }
 };
 
+// Polls for try_quick_receives().
+struct QuickReceiver {
+    static constinit inline ShortMessages* expected = nullptr;
+
+    static bool take(const Envelope& envelope, std::uint32_t note, std::span<const std::byte> payload) {
+        ShortMessages& wanted = *expected;
+        if (envelope.context != wanted.context || envelope.tag != wanted.tag || note != wanted.note ||
+            payload.size() != wanted.size)
+            return false;
+        for (std::uint32_t rest = wanted.missing; rest != 0; rest &= rest - 1) {
+            const int index = std::countr_zero(rest);
+            if (wanted.sources[index] != envelope.source) continue;
+            wanted.missing &= ~(1U << index);
+            copy_bytes(wanted.places + index * payload.size(), payload.data(), payload.size());
+            return true;
+        }
+        return false;
+    }
+
+    // Returns false if a message is there but is not as expected.
+    [[gnu::noinline]] static bool take_from_queue() {
+        for (std::uint32_t rest = expected->missing; rest != 0; rest &= rest - 1) {
+            const int source = expected->sources[std::countr_zero(rest)];
+            Message* message = unexpected_messages.find({expected->context, source, expected->tag});
+            if (!message) continue;
+            if (message->offer != 0 || !take(message->envelope, message->note, message->head())) return false;
+            unexpected_messages.remove(*message);
+            free_message(*message);
+        }
+        return true;
+    }
+
+    static bool absorb(const transport::Packet& packet) {
+        return PacketKind{packet.header.kind} == PacketKind::eager &&
+               take(envelope_of(packet.header), packet.header.note, packet.payload);
+    }
+
+    [[gnu::noinline]] static void handle(const transport::Packet& packet) {
+        if (!absorb(packet)) handle_packet(packet);
+    }
+
+    static bool is_hungry() { return false; }
+};
+
 }  // namespace
+
+[[gnu::flatten]] void try_quick_receives(ShortMessages& messages) {
+    // After this, the cost of a request no longer counts: a microsecond or two, or a few passes through the scheduler.
+    constexpr int most_polls = 400, polls_per_yield = 50;
+    if (!transfer_observers.empty()) return;
+    QuickReceiver::expected = &messages;
+    if (unexpected_messages.size() > 0 && !QuickReceiver::take_from_queue()) return;
+    // The lock is kept throughout, and nothing else advances, so this ends as soon as there is other work.
+    for (int polls = 0; messages.missing != 0 && polls < most_polls; ++polls) {
+        if (!core_lock.biased_to_caller() || !peers_with_output.empty() || !ready_tasks.empty()) return;
+        if (transport::wire.poll<QuickReceiver>() || !ranks_outnumber_cores) continue;
+        yield_core();
+        polls += polls_per_yield;
+    }
+}
 
 void receive_message(Request& receive, Message& message) {
     start_filling(receive, message, message.head());

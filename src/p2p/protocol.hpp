@@ -100,6 +100,23 @@ inline void begin_receive(Request& receive) {
     begin_any_receive(receive);
 }
 
+// Short messages that one blocking call expects: one from each of a few sources, all alike.
+struct ShortMessages {
+    static constexpr int most_sources = 32;
+
+    ContextId context;
+    int tag;
+    std::uint32_t note;
+    std::size_t size;
+    const int* sources;
+    std::byte* places;      // the message from `sources[i]` goes `i * size` bytes in
+    std::uint32_t missing;  // a bit for each source
+};
+
+// Takes those that come soon, with no requests, and clears their bits. Anything but an exact match is left for an
+// ordinary receive. No posted receive may accept these messages.
+void try_quick_receives(ShortMessages& messages);
+
 void cancel_receive(Request& receive);
 
 // Handles some of the packets that have arrived. Tells whether there were any.

@@ -10,6 +10,7 @@
 #include "p2p/stand_in.hpp"
 #include "p2p/task.hpp"
 #include "p2p/transfer.hpp"
+#include "survey/footprint.hpp"
 
 namespace tern {
 namespace {
@@ -54,6 +55,7 @@ void give_way() {
 }  // namespace
 
 void start_engine() {
+    if (setting(Setting::summary)) survey::record_network_footprint();
     transport::wire.open();
     Request::create_predefined();
     ranks_outnumber_cores = launch::job().crowded;

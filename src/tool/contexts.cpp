@@ -1,6 +1,7 @@
 #include "tool/contexts.hpp"
 
 #include "comm/communicator.hpp"
+#include "io/file.hpp"
 #include "rma/window.hpp"
 
 namespace tern::tool {
@@ -23,6 +24,7 @@ const Context* ContextDirectory::find(const Envelope& envelope) const {
 std::string ContextDirectory::name_of(const Envelope& envelope) const {
     const Context* context = find(envelope);
     if (!context) return "a communicator that does not exist here";
+    if (dynamic_cast<const File*>(context)) return fmt::format("the file \"{}\"", context->name);
     if (context->name.starts_with("MPI_")) return context->name;
     if (!context->name.empty()) return fmt::format("\"{}\"", context->name);
     // All members see the same label, so that two nameless ones can be told apart.

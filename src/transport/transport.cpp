@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "launch/job.hpp"
+#include "survey/footprint.hpp"
 #include "transport/fabric/network.hpp"
 
 namespace tern::transport {
@@ -27,6 +28,7 @@ bool Transport::may_leave() { return !network_ || network_->may_leave(); }
 fabric::Network& Transport::network() {
     if (!network_) {
         const ErrnoKeeper keeper;
+        const survey::Footprint::Scope counted(survey::network_footprint);
         network_ = new fabric::Network(doorbell());
         has_network_.store(true, std::memory_order_relaxed);
         doorbell().ring();  // a sleeping thread must now listen to the network too

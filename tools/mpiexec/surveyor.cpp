@@ -22,7 +22,7 @@ std::string survey_node(const Plan& plan, const Node& node) {
     }
     for (const Rank& rank : node.ranks()) {
         for (survey::RankState& state : survey::look_at_rank(rank.number(), rank.process())) {
-            if (state.call.empty() && rank.process() != 0 && !rank.taken()) state.activity = "has not called MPI_Init";
+            if (state.call.empty() && rank.process() != 0 && !rank.taken()) state.activity = "has not initialised MPI";
             part.states.push_back(std::move(state));
         }
         ++part.ranks_seen;

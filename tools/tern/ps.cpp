@@ -32,8 +32,9 @@ std::optional<survey::JobStates> ask_mpiexec(const Descriptor& socket) {
     while (!received.ends_with('\n'))
         if (poll(&request, 1, patience_milliseconds) <= 0 || !launch::receive_some(socket.get(), received, unused))
             return {};
-    const std::string_view value = std::string_view(received).substr(received.rfind('=') + 1);
-    return launch::decode<survey::JobStates>(launch::from_hex(value.substr(0, value.size() - 1)));
+    const std::string bytes = launch::from_hex((*launch::PmiLine::take_from(received))["value"]);
+    if (bytes.empty()) return {};
+    return launch::decode<survey::JobStates>(bytes);
 }
 
 // The ranks of a job on one machine are the processes that map its shared memory.

@@ -4,6 +4,7 @@
 #include "base/info.hpp"
 #include "comm/communicator.hpp"
 #include "datatype/op.hpp"
+#include "io/file.hpp"
 #include "p2p/observers.hpp"
 #include "p2p/probe.hpp"
 #include "p2p/protocol.hpp"
@@ -28,6 +29,7 @@ public:
         add_unfinished_requests();
         add_handles<MatchedMessage>(Severity::error, "matched message", "received");
         add_handles<Communicator>(Severity::note, "communicator");
+        add_handles<File>(Severity::error, "file", "closed");
         add_handles<Window>(Severity::error, "window");
         add_handles<Datatype>(Severity::note, "datatype");
         add_handles<Group>(Severity::note, "group");

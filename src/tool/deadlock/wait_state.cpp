@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "coll/call.hpp"
 #include "p2p/protocol.hpp"
 #include "rma/window.hpp"
 #include "tool/check/held_sends.hpp"
@@ -24,6 +25,7 @@ public:
 
     survey::RankState describe(const void* thread) && {
         if (!add_window_wait(thread)) add_awaited_transfers();
+        if (!collective_.empty()) state_.call += " for " + collective_;
         add_held_locks();
         add_unreceived_messages();
         return std::move(state_);
@@ -55,11 +57,19 @@ private:
 
     void add_transfer(const Request& request) {
         const Envelope& envelope = request.envelope;
+        if (state_.call.starts_with("MPI_Wait")) name_collective(envelope);
         if (is_pending_receive(request))
             return add(contexts_.item_of(Item::Kind::receive, envelope), channel_of(envelope));
         Item item = contexts_.item_of_send(envelope, request.peer->process, request.length);
         if (is_held(envelope, request.note)) item.kind = Item::Kind::held_send;
         add(std::move(item), channel_of(envelope));
+    }
+
+    void name_collective(const Envelope& envelope) {
+        using OpenTransfers = List<coll::Transfers, coll::Transfers>;
+        for (const coll::Transfers* each = coll::open_transfers.first(); each; each = OpenTransfers::after(*each))
+            if (each->call().context().id(each->label.channel) == envelope.context && each->label.tag == envelope.tag)
+                collective_ = coll::describe(each->call().signature());
     }
 
     // The library's own messages would mean nothing to the program, so only their context is named.
@@ -121,6 +131,7 @@ private:
     }
 
     const Envelope* subject_;
+    std::string collective_;  // that a request stands for
     ContextDirectory contexts_;
     survey::RankState state_;
 };

@@ -1,5 +1,7 @@
 #include "tool/interface/handles.hpp"
 
+#include "p2p/engine.hpp"
+#include "survey/footprint.hpp"
 #include "tool/interface/control.hpp"
 #include "tool/interface/events.hpp"
 #include "tool/interface/performance.hpp"
@@ -12,7 +14,10 @@ constinit HandleId last_handle_id = 1 << 16;
 
 }  // namespace
 
-void open_interface() { ++interface_users; }
+void open_interface() {
+    ++interface_users;
+    if (!engine_is_running()) survey::record_network_footprint();
+}
 
 void close_interface() {
     require_interface();

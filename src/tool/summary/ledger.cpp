@@ -11,6 +11,7 @@
 #include "p2p/match_queues.hpp"
 #include "rma/window.hpp"
 #include "survey/code_place.hpp"
+#include "survey/footprint.hpp"
 #include "survey/procfs.hpp"
 
 namespace tern::tool {
@@ -57,16 +58,31 @@ std::size_t communicator_memory() {
     return bytes;
 }
 
-// Each rank counts its own arenas, whoever has touched them.
-MemoryUse window_memory() {
-    const auto page = static_cast<std::size_t>(getpagesize());
+// Of whole pages, whichever process has touched them.
+MemoryUse use_of_pages(std::span<std::byte> memory) {
+    const Count page = getpagesize();
+    std::vector<unsigned char> pages(memory.size() / page);
+    if (mincore(memory.data(), memory.size(), pages.data()) != 0) return {};
+    return {std::ssize(memory),
+            page * std::count_if(pages.begin(), pages.end(), [](unsigned char flags) { return flags & 1; })};
+}
+
+// The part of a mapping that lies in the ranges. A library's lies there whole or not at all.
+MemoryUse use_within(const survey::Mapping& mapping, const std::vector<survey::AddressRange>& ranges) {
     MemoryUse use;
-    for (const std::span<std::byte> arena : shareable_arenas()) {
-        std::vector<unsigned char> pages(arena.size() / page);
-        if (mincore(arena.data(), arena.size(), pages.data()) != 0) pages.clear();
-        const Count resident = std::count_if(pages.begin(), pages.end(), [](unsigned char flags) { return flags & 1; });
-        use += {std::ssize(arena), resident * static_cast<Count>(page)};
+    for (const survey::AddressRange& range : ranges) {
+        const std::uintptr_t begin = std::max(range.begin, mapping.begin),
+                             end = std::min(range.end, mapping.begin + mapping.size);
+        if (begin >= end) continue;
+        if (mapping.inode != 0) return {mapping.size, mapping.proportional};
+        use += use_of_pages({displace(nullptr, static_cast<Aint>(begin)), end - begin});
     }
+    return use;
+}
+
+MemoryUse window_memory() {
+    MemoryUse use;
+    for (const std::span<std::byte> arena : shareable_arenas()) use += use_of_pages(arena);
     Window::for_each([&](const Window& window) { use += on_heap(sizeof window + bytes_in(window.targets)); });
     return use;
 }
@@ -82,12 +98,16 @@ Count unexpected_memory() {
 Ledger Ledger::measure() {
     const ErrnoKeeper keeper;
     Ledger ledger;
+    const auto network =
+        survey::network_footprint ? survey::network_footprint->ranges() : std::vector<survey::AddressRange>();
     for (const survey::Mapping& mapping : survey::read_mappings("/proc/self/smaps")) {
         ledger.process += mapping.proportional;
         if (mapping.path == survey::node_memory_path && mapping.offset == 0)
             ledger[Purpose::rings] += {mapping.size / launch::job().local_size, mapping.proportional};
         else if (survey::CodePlace{mapping.path}.is_inside_mpi())
             ledger[Purpose::code] += {mapping.size, mapping.proportional};
+        else
+            ledger[Purpose::network] += use_within(mapping, network);
     }
     ledger[Purpose::queues] = on_heap(Request::slot_count() * sizeof(Request) + unexpected_memory());
     ledger[Purpose::datatypes] = on_heap(datatype_memory());

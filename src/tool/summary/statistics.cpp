@@ -6,7 +6,7 @@
 
 namespace tern::tool {
 
-const Statistics& Statistics::start() {
+Statistics& Statistics::start() {
     if (!instance_) {
         instance_ = new Statistics;
         observe_calls(*instance_);
@@ -15,7 +15,12 @@ const Statistics& Statistics::start() {
     return *instance_;
 }
 
+Nanoseconds Statistics::time_in(const CallRecord& call, Nanoseconds now) {
+    return std::max<Nanoseconds>(0, now - call.began - std::exchange(left_out_, 0));
+}
+
 void Statistics::call_ended(const CallRecord& call, Nanoseconds now) {
+    const Nanoseconds time = time_in(call, now);
     if (std::string_view(call.procedure, sizeof "MPI_T_" - 1) == "MPI_T_") return;
     const auto [entry, fresh] = index_.try_emplace(call.procedure);
     if (fresh) {
@@ -25,7 +30,7 @@ void Statistics::call_ended(const CallRecord& call, Nanoseconds now) {
     }
     for (CallTotal* total : {&procedures[entry->second], &all_calls}) {
         ++total->calls;
-        total->time += now - call.began;
+        total->time += time;
     }
 }
 

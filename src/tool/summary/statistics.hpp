@@ -27,9 +27,13 @@ struct Traffic {
 
 class Statistics final : CallObserver, TransferObserver {
 public:
-    static const Statistics& start();
+    static Statistics& start();
     // Null until then.
     static const Statistics* started() { return instance_; }
+
+    // The call under way has spent this long on a tool's own work.
+    void leave_out(Nanoseconds time) { left_out_ += time; }
+    Nanoseconds time_in(const CallRecord& call, Nanoseconds now);
 
     // In the order of first use.
     std::vector<CallTotal> procedures;
@@ -42,6 +46,7 @@ private:
     void sending(Request& send) override;
 
     static constinit inline Statistics* instance_ = nullptr;
+    Nanoseconds left_out_ = 0;
     std::unordered_map<const char*, std::size_t> index_;  // several literals may spell one name
 };
 

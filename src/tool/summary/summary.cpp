@@ -1,5 +1,7 @@
 #include "tool/summary/summary.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "p2p/group.hpp"
@@ -28,6 +30,7 @@ public:
         longest_queue_ = std::max(longest_queue_, unexpected_messages.size());
         measured_at_ = monotonic_time();
         cost_ = measured_at_ - before;
+        Statistics::start().leave_out(cost_);
         return now;
     }
 
@@ -63,11 +66,13 @@ void start_summary() {
 }
 
 RankSummary summarise_rank() {
-    const Statistics& counted = Statistics::start();
+    Statistics& counted = Statistics::start();
     const Nanoseconds now = monotonic_time();
     RankSummary summary{this_process().rank, now - peak_finder->started_at, counted.procedures, counted.sent_by_program,
                         counted.sent_by_library};
-    if (const CallRecord* call = observed_call()) summary.procedures.push_back({call->procedure, 1, now - call->began});
+    if (const CallRecord* call = observed_call())
+        summary.procedures.push_back({call->procedure, 1, counted.time_in(*call, now)});
+    malloc_trim(0);  // or memory that has been freed would seem to be the program's
     summary.last = peak_finder->measure();
     summary.peak = peak_finder->peak;
     // A share of these was larger while other ranks had not yet touched them.

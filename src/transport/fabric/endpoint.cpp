@@ -5,6 +5,7 @@
 #include <rdma/fi_tagged.h>
 
 #include "base/error.hpp"
+#include "survey/footprint.hpp"
 #include "transport/fabric/frame.hpp"
 
 namespace tern::transport::fabric {
@@ -105,9 +106,13 @@ Region Endpoint::register_memory(std::span<std::byte> bytes, std::uint64_t acces
 }
 
 bool Endpoint::try_send(Work& work, fi_addr_t destination) {
-    return accepted(fi_send(endpoint_.get(), work.bytes.data(), work.bytes.size(), descriptor_of(work), destination,
-                            context_of(work)),
-                    "send");
+    // Providers make their pools of buffers for the first send.
+    const survey::Footprint::Scope counted(has_sent_ ? nullptr : survey::network_footprint);
+    const bool sent = accepted(fi_send(endpoint_.get(), work.bytes.data(), work.bytes.size(), descriptor_of(work),
+                                       destination, context_of(work)),
+                               "send");
+    has_sent_ |= sent;
+    return sent;
 }
 
 bool Endpoint::try_receive(Work& work) {

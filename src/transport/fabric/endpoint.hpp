@@ -81,6 +81,7 @@ private:
     Owned<fid_cq> queue_;
     Owned<fid_ep> endpoint_;
     int wait_descriptor_ = -1;
+    bool has_sent_ = false;
     std::uint64_t regions_made_ = 0;
 };
 

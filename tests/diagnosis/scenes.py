@@ -1,0 +1,32 @@
+"""Runs the scenes of patient.c. The launcher's tests provide `support`."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from support import PREFIX, Result, Word, mpiexec, pretend
+
+PATIENT = PREFIX / "tests/patient_standard"
+TERN = PREFIX / "bin/tern"
+MULTIPLE = "-genv", "MULTIPLE", "1"
+TWO_MACHINES = pretend("a:2,b:1")
+
+Scene = tuple[Word, ...]  # arguments of mpiexec
+
+
+def scene(ranks: int, *words: Word, flags: tuple[Word, ...] = ()) -> Scene:
+    return *flags, "-n", ranks, PATIENT, *words
+
+
+def play(ranks: int, *words: Word, flags: tuple[Word, ...] = ()) -> Result:
+    return mpiexec(*scene(ranks, *words, flags=flags))
+
+
+def play_together(*scenes: Scene) -> list[Result]:
+    """For jobs that mostly sleep."""
+    with ThreadPoolExecutor(len(scenes)) as pool:
+        return list(pool.map(lambda each: mpiexec(*each), scenes))
+
+
+def line_with(text: str) -> int:
+    lines = Path(__file__).with_name("patient.c").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)

@@ -81,10 +81,8 @@ const Job& join() {
     member_process = getpid();
 
     Job& joined = membership->job;
-    if (setting(Setting::transport) != 0) {
-        joined.placement = Placement::apart(joined.size);
-        membership->node_memory = create_node_memory();
-    }
+    if (setting(Setting::transport) != 0)
+        joined.real_placement = std::exchange(joined.placement, Placement::apart(joined.size));
     const Placement::Seat seat = joined.placement.seat_of(joined.rank);
     joined.machine = seat.machine;
     joined.local_index = seat.index;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "base/descriptor.hpp"
@@ -28,6 +29,9 @@ struct Job {
 
     Placement placement{1};
     int machine = 0;  // this rank's, in the placement
+
+    // Where the ranks really are, if TERN_TRANSPORT has set them apart. Only shared windows heed this.
+    std::optional<Placement> real_placement;
 
     // -1 for a rank on another machine.
     int local_index_of(int other_rank) const {

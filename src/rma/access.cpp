@@ -106,6 +106,7 @@ void accumulate_admitted(Window& window, int rank, const Extent& extent, Count b
     const bool alone = !target.holds.empty() && is_covered_by_holds(target, extent, LockType::exclusive);
     if (window.reaches(rank)) {
         Latch& latch = window.locks_of(rank).control().accumulating;
+        window.has_stored = true;
         return accumulate_directly({memory_of(window, rank, extent), 0, bytes, latch, alone}, op, operand, result);
     }
     // Another thread may free the types while the courier waits.
@@ -122,6 +123,7 @@ void put_slowly(Window& window, const Buffer& origin, const Location& to) {
     const std::optional<Extent> extent = admit(window, to);
     if (!extent || origin.bytes() == 0) return;
     if (!window.reaches(to.rank)) return window.courier_to(to.rank).put(origin, *extent);
+    window.has_stored = true;
     copy(origin, memory_of(window, to.rank, *extent));
 }
 
@@ -135,7 +137,7 @@ void get_slowly(Window& window, const Buffer& origin, const Location& from) {
     copy(memory_of(window, from.rank, *extent), origin);
 }
 
-void accumulate(Window& window, const Buffer& operand, const Buffer* result, const Location& at, const Op& op) {
+void accumulate_slowly(Window& window, const Buffer& operand, const Buffer* result, const Location& at, const Op& op) {
     const Count room = bytes_at(at);
     const bool only_reads = op.which() == PredefinedOp::no_op;
     if (only_reads && !result) fail(ErrorClass::op, "MPI_NO_OP is only for calls that fetch");
@@ -162,7 +164,7 @@ void fetch_and_op_slowly(Window& window, const std::byte* operand, std::byte* re
                          const Op& op) {
     const Count operands = op.which() == PredefinedOp::no_op || at.rank == proc_null ? 0 : 1;
     const Buffer fetched = Buffer::checked(result, at.rank == proc_null ? 0 : 1, *at.type);
-    accumulate(window, Buffer::checked(operand, operands, *at.type), &fetched, at, op);
+    accumulate_slowly(window, Buffer::checked(operand, operands, *at.type), &fetched, at, op);
 }
 
 void compare_and_swap(Window& window, const std::byte* desired, const std::byte* expected, std::byte* result,
@@ -175,6 +177,7 @@ void compare_and_swap(Window& window, const std::byte* desired, const std::byte*
     if (!window.reaches(at.rank))
         return window.courier_to(at.rank).compare_and_swap(desired, expected, result, *extent);
     Latch& latch = window.locks_of(at.rank).control().accumulating;
+    window.has_stored = true;
     swap_if_equal({memory_of(window, at.rank, *extent), 0, bytes, latch}, desired, expected, result);
 }
 

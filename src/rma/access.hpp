@@ -20,7 +20,7 @@ void put_slowly(Window& window, const Buffer& origin, const Location& to);
 void get_slowly(Window& window, const Buffer& origin, const Location& from);
 
 // `operand` is not used by MPI_NO_OP. Without a `result` this is MPI_Accumulate.
-void accumulate(Window& window, const Buffer& operand, const Buffer* result, const Location& at, const Op& op);
+void accumulate_slowly(Window& window, const Buffer& operand, const Buffer* result, const Location& at, const Op& op);
 void fetch_and_op_slowly(Window& window, const std::byte* operand, std::byte* result, const Location& at, const Op& op);
 void compare_and_swap(Window& window, const std::byte* desired, const std::byte* expected, std::byte* result,
                       const Location& at);
@@ -28,43 +28,56 @@ void compare_and_swap(Window& window, const std::byte* desired, const std::byte*
 // For the request forms: completes when the accesses to the rank so far are complete at the origin.
 Request& completion_of_accesses(Window& window, int rank);
 
-// The first byte of contiguous data, if it is mapped and may be accessed now. Otherwise null.
-[[gnu::always_inline]] inline std::byte* open_address(const Window& window, const Location& at, Count bytes) {
-    if (at.rank == proc_null) return nullptr;
+// Whether contiguous data that starts at its type's origin is mapped, and may be accessed now.
+inline bool find_open_address(const Window& window, const Location& at, Count bytes, std::byte*& address) {
+    if (at.rank == proc_null) return false;
     const Target& target = window.targets[at.rank];
-    Aint offset = 0;
-    if (!(target.open | window.all_open()) || __builtin_mul_overflow(at.displacement, target.unit, &offset) ||
-        __builtin_add_overflow(offset, at.type->true_lower_bound(), &offset) || offset < 0 ||
-        bytes > target.mapped_size - offset) [[unlikely]]
-        return nullptr;
-    return target.base + offset;
+    std::uint64_t offset = 0;
+    std::uint64_t end = 0;
+    if (!(window.all_open() || target.open) || at.type->true_lower_bound() != 0 ||
+        __builtin_mul_overflow(static_cast<std::uint64_t>(at.displacement), static_cast<std::uint64_t>(target.unit),
+                               &offset) ||
+        __builtin_add_overflow(offset, static_cast<std::uint64_t>(bytes), &end) ||
+        end > static_cast<std::uint64_t>(target.mapped_size)) [[unlikely]]
+        return false;
+    address = target.base + offset;
+    return true;
 }
 
-[[gnu::always_inline]] inline std::byte* open_address(const Window& window, const Location& at, const Buffer& origin) {
-    const bool alike = origin.type == at.type && origin.count == at.count && origin.contiguous();
-    return alike ? open_address(window, at, origin.bytes()) : nullptr;
+inline bool find_open_address(const Window& window, const Location& at, const Buffer& origin, std::byte*& address) {
+    if (origin.type != at.type || origin.count != at.count || !origin.contiguous()) [[unlikely]]
+        return false;
+    return find_open_address(window, at, origin.bytes(), address);
 }
 
 // The slow paths get copies, so that the fast ones can keep the arguments in registers.
-[[gnu::always_inline]] inline void put(Window& window, const Buffer& origin, const Location& to) {
-    std::byte* address = open_address(window, to, origin);
-    if (!address) [[unlikely]]
+inline void put(Window& window, const Buffer& origin, const Location& to) {
+    std::byte* address = nullptr;
+    if (!find_open_address(window, to, origin, address)) [[unlikely]]
         return put_slowly(window, Buffer(origin), Location(to));
-    copy_bytes(address, origin.data(), origin.bytes());
+    copy_bytes(address, origin.address, origin.bytes());
+    window.has_stored = true;
 }
 
-[[gnu::always_inline]] inline void get(Window& window, const Buffer& origin, const Location& from) {
-    const std::byte* address = open_address(window, from, origin);
-    if (!address) [[unlikely]]
+inline void get(Window& window, const Buffer& origin, const Location& from) {
+    std::byte* address = nullptr;
+    if (!find_open_address(window, from, origin, address)) [[unlikely]]
         return get_slowly(window, Buffer(origin), Location(from));
-    copy_bytes(origin.data(), address, origin.bytes());
+    copy_bytes(origin.address, address, origin.bytes());
 }
 
-[[gnu::always_inline]] inline void fetch_and_op(Window& window, const std::byte* operand, std::byte* result,
-                                                const Location& at, const Op& op) {
-    std::byte* address =
-        operand && result && at.type->predefined() ? open_address(window, at, at.type->size()) : nullptr;
-    if (!address || !try_update_word(address, *at.type, op, operand, result)) [[unlikely]]
+inline void accumulate(Window& window, const Buffer& operand, const Location& at, const Op& op) {
+    std::byte* address = nullptr;
+    if (at.count != 1 || op.which() == PredefinedOp::no_op || !find_open_address(window, at, operand, address) ||
+        !try_update_word(address, *at.type, op, operand.address, nullptr))
+        accumulate_slowly(window, Buffer(operand), nullptr, Location(at), op);
+}
+
+inline void fetch_and_op(Window& window, const std::byte* operand, std::byte* result, const Location& at,
+                         const Op& op) {
+    std::byte* address = nullptr;
+    if (!operand || !result || !find_open_address(window, at, at.type->size(), address) ||
+        !try_update_word(address, *at.type, op, operand, result)) [[unlikely]]
         fetch_and_op_slowly(window, operand, result, Location(at), op);
 }
 

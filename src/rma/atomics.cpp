@@ -1,53 +1,10 @@
 #include "rma/atomics.hpp"
 
-#include <cstring>
-
 #include "base/error.hpp"
 #include "datatype/cursor.hpp"
 
 namespace tern {
 namespace {
-
-// The size of an element that the processor's atomics serve, or else zero.
-int word_size(Predefined element) {
-    const PredefinedFacts& facts = facts_of(element);
-    const bool integer = facts.group == TypeGroup::c_integer || facts.group == TypeGroup::fortran_integer;
-    return integer && (facts.size == 4 || facts.size == 8) ? facts.size : 0;
-}
-
-bool is_aligned(const std::byte* address, int size) {
-    return (reinterpret_cast<std::uintptr_t>(address) & (size - 1)) == 0;
-}
-
-template <class Word>
-Word read_word(const std::byte* address) {
-    Word word;
-    std::memcpy(&word, address, sizeof word);
-    return word;
-}
-
-template <class Word>
-[[gnu::always_inline]] inline void update_word(std::byte* address, const Datatype& element, const Op& op,
-                                               const std::byte* operand, std::byte* previous) {
-    const std::atomic_ref word(*reinterpret_cast<Word*>(address));
-    Word old = 0;
-    if (op.which() == PredefinedOp::sum) {
-        old = word.fetch_add(read_word<Word>(operand));
-    } else if (op.which() == PredefinedOp::no_op) {
-        old = word.load();
-    } else if (op.which() != PredefinedOp::replace) {
-        const Kernel combine = op.kernel(element);
-        Word next;
-        old = word.load();
-        do combine(operand, &old, &next, 1);
-        while (next != old && !word.compare_exchange_weak(old, next));
-    } else if (previous) {
-        old = word.exchange(read_word<Word>(operand));
-    } else {
-        word.store(read_word<Word>(operand), std::memory_order_release);
-    }
-    if (previous) std::memcpy(previous, &old, sizeof old);
-}
 
 void update_latched(const Elements& elements, const Op& op, const std::byte* operand, std::byte* previous) {
     const Latched latched(elements.latch);
@@ -88,21 +45,11 @@ void swap_word(std::byte* address, const std::byte* desired, const std::byte* ex
 
 void update_atomically(const Elements& elements, const Op& op, const std::byte* operand, std::byte* previous) {
     if (elements.bytes == 0) return;
-    switch (elements.alone ? 0 : word_size(elements.memory.type->element())) {
+    switch (elements.alone ? 0 : word_size(predefined(elements.memory.type->element()))) {
         case 4: return update_words<std::uint32_t>(elements, op, operand, previous);
         case 8: return update_words<std::uint64_t>(elements, op, operand, previous);
         default: return update_latched(elements, op, operand, previous);
     }
-}
-
-bool try_update_word(std::byte* address, const Datatype& type, const Op& op, const std::byte* operand,
-                     std::byte* previous) {
-    const int size = word_size(type.plain_element());
-    if (size == 0 || size != type.size() || !is_aligned(address, size)) return false;
-    if (op.which() < PredefinedOp::replace && !op.kernel(type)) return false;
-    size == 8 ? update_word<std::uint64_t>(address, type, op, operand, previous)
-              : update_word<std::uint32_t>(address, type, op, operand, previous);
-    return true;
 }
 
 void check_comparable(const Datatype& type) {
@@ -114,7 +61,7 @@ void check_comparable(const Datatype& type) {
 
 void swap_if_equal(const Elements& element, const std::byte* desired, const std::byte* expected, std::byte* previous) {
     std::byte* address = element.memory.data();
-    const int size = word_size(element.memory.type->element());
+    const int size = word_size(predefined(element.memory.type->element()));
     if (size == 8 && is_aligned(address, 8)) return swap_word<std::uint64_t>(address, desired, expected, previous);
     if (size == 4 && is_aligned(address, 4)) return swap_word<std::uint32_t>(address, desired, expected, previous);
 

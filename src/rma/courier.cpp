@@ -47,6 +47,13 @@ void Courier::send(const Order& order, const Shape& shape, Count size, Fill fill
     const Buffer data = Buffer::of_bytes(message, head + size);
     track(keep_sending(begin_send(peer, envelope, 0, data, false)));
     unconfirmed_ = true;
+    if (order.flushes) expect_acknowledgement();
+}
+
+// Many programs flush each put or accumulate. Once one has done so, the flush travels with the update.
+bool Courier::foresee_flush() {
+    updates_ = std::min(updates_ + 1, 2);
+    return flushes_each_update_ && updates_ == 1;
 }
 
 void Courier::send(const Order& order, const Shape& shape) {
@@ -86,7 +93,9 @@ Shape Courier::address(Order& order, const Extent& target, Count position) {
 void Courier::put(const Buffer& origin, const Extent& target) {
     wait_for_room();
     const bool is_long = origin.bytes() > most_order_data;
-    Order order{.kind = is_long ? OrderKind::long_put : OrderKind::put, .bytes = origin.bytes()};
+    Order order{.kind = is_long ? OrderKind::long_put : OrderKind::put,
+                .flushes = !is_long && foresee_flush(),
+                .bytes = origin.bytes()};
     const Shape shape = address(order, simplified(target), 0);
     if (!is_long) return send(order, shape, order.bytes, [&](std::span<std::byte> to) { origin.pack(0, to); });
 
@@ -112,6 +121,7 @@ void Courier::accumulate(const Buffer* operand, const Buffer* result, const Exte
         wait_for_room();
         Order order{.kind = result ? OrderKind::get_accumulate : OrderKind::accumulate,
                     .op = static_cast<std::uint8_t>(op.which()),
+                    .flushes = !result && foresee_flush(),
                     .alone = alone,
                     .bytes = std::min(most, bytes - position)};
         const Shape shape = address(order, target, position);
@@ -163,6 +173,7 @@ void Courier::release_lock(const Claim& claim) {
 }
 
 void Courier::start_flush() {
+    if (updates_ > 0) flushes_each_update_ = std::exchange(updates_, 0) == 1;
     if (!unconfirmed_) return;
     send({OrderKind::flush});
     expect_acknowledgement();

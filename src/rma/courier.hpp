@@ -50,6 +50,7 @@ private:
     void wait_for_room();
     void expect_reply(Request& receive);
     void expect_acknowledgement();
+    bool foresee_flush();
     int slot_of(Datatype& type, bool& is_new);
 
     // Sends an order that carries `size` bytes, which `fill(where)` writes.
@@ -64,6 +65,8 @@ private:
     List<Request, InBatch> pending_;  // transfers, and markers that wait for those before them
     int transfers_ = 0;
     bool unconfirmed_ = false;  // orders have left that no reply will confirm
+    int updates_ = 0;           // since the last flush, up to 2
+    bool flushes_each_update_ = false;
     int next_type_slot_ = 0;
     Ref<Datatype> cached_types_[type_slots];
     Fault fault_;

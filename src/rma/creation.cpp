@@ -31,6 +31,14 @@ bool is_on_this_machine(ProcessId process) {
     return process.job == launch::job().id && launch::job().local_index_of(process.rank) >= 0;
 }
 
+// The ranks of a shared window share memory even if their messages take the network.
+bool shares_memory(ProcessId process, Flavor flavor) {
+    const launch::Job& job = launch::job();
+    if (flavor != Flavor::shared || !job.real_placement) return is_on_this_machine(process);
+    return process.job == job.id &&
+           job.real_placement->machine_of(process.rank) == job.real_placement->machine_of(job.rank);
+}
+
 bool all_on_this_machine(const Group& group) {
     for (int rank = 0; rank < group.size(); ++rank)
         if (!is_on_this_machine(group[rank])) return false;
@@ -88,7 +96,7 @@ void connect(Window& window, Allocate allocate) {
             fail(part.error, "rank {} could not set up its part of the window", rank);
         }
         Target& target = window.targets[rank];
-        target.on_this_machine = is_on_this_machine(window.group()[rank]);
+        target.on_this_machine = shares_memory(window.group()[rank], window.flavor);
         target.slot = part.slot;
         target.size = part.size;
         target.unit = part.unit;
@@ -110,7 +118,8 @@ Count local_total(const Window& window, const std::vector<Wish>& wishes) {
     constexpr Count cap = Count{1} << 61;
     Count total = 0;
     for (int rank = 0; rank < window.size(); ++rank)
-        if (is_on_this_machine(window.group()[rank])) total = std::min(total + std::min(wishes[rank].size, cap), cap);
+        if (shares_memory(window.group()[rank], window.flavor))
+            total = std::min(total + std::min(wishes[rank].size, cap), cap);
     return total;
 }
 
@@ -175,9 +184,10 @@ Ref<Window> allocate_window(Aint size, Aint unit, const Info* info, Communicator
 }
 
 Ref<Window> allocate_shared_window(Aint size, Aint unit, const Info* info, Communicator& comm) {
-    if (!all_on_this_machine(comm.group())) {
-        fail(ErrorClass::rma_shared,
-             "the ranks do not all share memory; MPI_Comm_split_type with MPI_COMM_TYPE_SHARED finds those that do");
+    for (int rank = 0; rank < comm.size(); ++rank) {
+        if (shares_memory(comm.group()[rank], Flavor::shared)) continue;
+        fail(ErrorClass::rma_shared, "rank {} shares no memory with this one; MPI_Comm_split_type finds those that do",
+             rank);
     }
     return allocate_parts(Flavor::shared, size, unit, info, comm);
 }

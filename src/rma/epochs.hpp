@@ -17,12 +17,31 @@ bool test_origins(Window& window);
 enum class Patience : bool { tries, waits };
 
 // These tell whether the lock was taken. A range is in the target's displacement units.
-bool lock(Window& window, LockType type, int rank, Assertions assertions, Patience patience = Patience::waits);
+bool lock_slowly(Window& window, LockType type, int rank, Assertions assertions, Patience patience);
 bool lock_range(Window& window, LockType type, int rank, Aint first, Aint count, Patience patience);
-void unlock(Window& window, int rank);
+void unlock_slowly(Window& window, int rank);
 void unlock_range(Window& window, int rank, Aint first, Aint count);
 void lock_all(Window& window, Assertions assertions);
 void unlock_all(Window& window);
+
+inline bool lock(Window& window, LockType type, int rank, Assertions assertions, Patience patience = Patience::waits) {
+    Target* target = rank == proc_null ? nullptr : &window.targets[rank];
+    if (!target || window.epoch() != Epoch::none || assertions != Assertions::none || !target->locks ||
+        !target->locks.acquire_alone(type)) [[unlikely]]
+        return lock_slowly(window, type, rank, assertions, patience);
+    window.add_hold(*target, {Claim::whole(type), true, true});
+    return target->open = true;
+}
+
+inline void unlock(Window& window, int rank) {
+    Target* target = rank == proc_null ? nullptr : &window.targets[rank];
+    if (!target || !target->open || target->holds.empty() || target->courier || !target->holds[0].in_table ||
+        !target->locks.release_alone()) [[unlikely]]
+        return unlock_slowly(window, rank);
+    target->open = false;
+    window.remove_hold(*target, target->holds[0]);
+    window.keep_progress();
+}
 
 // Where accesses are to be complete.
 enum class Completion : bool { at_origin, at_target };
@@ -31,7 +50,7 @@ void flush_all(Window& window, Completion completion);
 void flush_slowly(Window& window, int rank, Completion completion);
 
 // Orders this process's direct accesses before whatever it does next.
-[[gnu::always_inline]] inline void order_memory() {
+inline void order_memory() {
 #ifdef __SANITIZE_THREAD__  // which knows no fences
     static std::atomic<int> word;
     ++word;
@@ -40,16 +59,27 @@ void flush_slowly(Window& window, int rank, Completion completion);
 #endif
 }
 
+// On x86 loads keep their order, and an atomic update is a fence in itself.
+#ifdef __x86_64__
+inline constexpr bool only_stores_need_fences = true;
+#else
+inline constexpr bool only_stores_need_fences = false;
+#endif
+
 inline void sync(Window& window) {
     window.keep_progress();
     order_memory();
 }
 
-[[gnu::always_inline]] inline void flush(Window& window, int rank, Completion completion) {
-    if (rank == proc_null || window.targets[rank].courier ||
-        (window.epoch() != Epoch::lock_all && window.targets[rank].holds.empty())) [[unlikely]]
+inline void flush(Window& window, int rank, Completion completion) {
+    const auto is_locked_and_direct = [](const Target& target) { return !target.holds.empty() && !target.courier; };
+    if (!window.all_locked_and_direct() && (rank == proc_null || !is_locked_and_direct(window.targets[rank])))
+        [[unlikely]]
         return flush_slowly(window, rank, completion);
-    if (completion == Completion::at_target) order_memory();
+    if (completion == Completion::at_target && (window.has_stored || !only_stores_need_fences)) {
+        window.has_stored = false;
+        order_memory();
+    }
     window.keep_progress();
 }
 

@@ -28,8 +28,9 @@ struct Order {
     std::uint8_t op;       // a PredefinedOp, or a LockType
     std::uint8_t element;  // the Predefined type of the target's data, unless its Shape names another
     bool has_shape : 1;
-    bool alone : 1;  // as in Elements
-    bool waits : 1;  // these two as in Applicant
+    bool flushes : 1;  // a put or accumulate that replies as a flush does
+    bool alone : 1;    // as in Elements
+    bool waits : 1;    // these two as in Applicant
     bool overtakes : 1;
     int ticket;
     Aint offset;  // in bytes from the window's base

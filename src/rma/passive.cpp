@@ -53,30 +53,18 @@ void require_lock_epoch_allowed(const Window& window) {
     if (window.epoch() != Epoch::locks) require_no_access_epoch(window);
 }
 
-[[gnu::always_inline]] inline void add_hold(Window& window, Target& target, const Hold& hold) {
-    target.holds.push_back(hold);
-    ++window.hold_count;
-    window.set_epoch(Epoch::locks);
-}
-
-[[gnu::always_inline]] inline void remove_hold(Window& window, Target& target, Hold& hold) {
-    hold = target.holds.back();
-    target.holds.pop_back();
-    if (--window.hold_count == 0) window.set_epoch(Epoch::none);
-}
-
 // The hold is listed while it is awaited, for other threads' calls to see.
 bool take_hold(Window& window, int rank, const Claim& claim, bool in_table, Patience patience) {
     Target& target = window.targets[rank];
     const bool overtakes = std::ranges::any_of(target.holds, &Hold::granted);
     const Epoch before = window.epoch();
-    add_hold(window, target, {claim, false, in_table});
+    window.add_hold(target, {claim, false, in_table});
     const auto settle = [&](bool granted) {
         Hold& hold = *std::find_if(target.holds.rbegin(), target.holds.rend(),
                                    [&](const Hold& each) { return !each.granted && each.claim == claim; });
         hold.granted = granted;
-        if (!granted) remove_hold(window, target, hold);
-        if (window.hold_count == 0 && before == Epoch::after_fence) window.set_epoch(before);
+        if (!granted) window.remove_hold(target, hold);
+        if (window.epoch() == Epoch::none && before == Epoch::after_fence) window.set_epoch(before);
         return granted;
     };
     try {
@@ -92,7 +80,7 @@ bool take_hold(Window& window, int rank, const Claim& claim, bool in_table, Pati
 void give_up_hold(Window& window, int rank, Hold& listed) {
     Target& target = window.targets[rank];
     const Hold hold = listed;
-    remove_hold(window, target, listed);
+    window.remove_hold(target, listed);
     const bool sends_release = hold.in_table && !target.on_this_machine;
     if (target.courier) {
         if (!sends_release) target.courier->start_flush();
@@ -154,30 +142,22 @@ void acquire_all(Window& window) {
 
 }  // namespace
 
-bool lock(Window& window, LockType type, int rank, Assertions assertions, Patience patience) {
+bool lock_slowly(Window& window, LockType type, int rank, Assertions assertions, Patience patience) {
     if (rank == proc_null) return true;
     Target& target = window.targets[rank];
-    if (window.epoch() != Epoch::none) require_lock_epoch_allowed(window);
+    require_lock_epoch_allowed(window);
     if (!target.holds.empty()) fail(ErrorClass::rma_sync, "this process has a lock on rank {} already", rank);
     const bool in_table = !asserts(assertions, Assertions::no_check);
-    if (in_table && target.locks && target.locks.acquire_alone(type)) [[likely]] {
-        add_hold(window, target, {Claim::whole(type), true, true});
-        return target.open = true;
-    }
     return target.open = take_hold(window, rank, Claim::whole(type), in_table, patience);
 }
 
-void unlock(Window& window, int rank) {
+void unlock_slowly(Window& window, int rank) {
     if (rank == proc_null) return;
     Target& target = window.targets[rank];
     if (!target.open || target.holds.empty())
         fail(ErrorClass::rma_sync, "this process has not locked rank {} with MPI_Win_lock", rank);
     target.open = false;
-    Hold& hold = target.holds[0];
-    if (target.courier || !hold.in_table || !target.locks.release_alone()) [[unlikely]]
-        return give_up_hold(window, rank, hold);
-    remove_hold(window, target, hold);
-    window.keep_progress();
+    give_up_hold(window, rank, target.holds[0]);
 }
 
 bool lock_range(Window& window, LockType type, int rank, Aint first, Aint count, Patience patience) {
@@ -229,6 +209,7 @@ void flush_slowly(Window& window, int rank, Completion completion) {
     const Target& target = window.targets[rank];
     if (window.epoch() != Epoch::lock_all && target.holds.empty())
         fail(ErrorClass::rma_sync, "this process holds no lock on rank {}", rank);
+    if (!target.courier) return sync(window);
     if (completion == Completion::at_target) target.courier->start_flush();
     target.courier->idle() ? sync(window) : target.courier->wait();
     Fault fault;

@@ -107,6 +107,7 @@ private:
         require(std::ssize(data_) == order_.bytes && shape_.position == 0);
         const Buffer memory = locate();
         memory.unpack(0, data_.first(order_.bytes));
+        if (order_.flushes) acknowledge();
     }
 
     void update() {
@@ -128,6 +129,7 @@ private:
             update_atomically(elements, *op, data_.data(), fetches ? previous : nullptr);
         }
         if (fetches) send_and_forget(Buffer::of_bytes(previous, order_.bytes), origin_, reply_label, window_);
+        if (order_.flushes) acknowledge();
     }
 
     Claim claim() const {

@@ -66,6 +66,7 @@ Courier& Window::courier_to(int other) {
     if (!courier) {
         courier = std::make_unique<Courier>(*this, other);
         ranks_with_courier.push_back(other);
+        all_locked_and_direct_ = false;
     }
     return *courier;
 }

@@ -82,9 +82,22 @@ public:
     void set_epoch(Epoch next) {
         epoch_ = next;
         all_open_ = next == Epoch::fence || next == Epoch::lock_all;
+        all_locked_and_direct_ = next == Epoch::lock_all && ranks_with_courier.empty();
     }
     Epoch epoch() const { return epoch_; }
     bool all_open() const { return all_open_; }
+    bool all_locked_and_direct() const { return all_locked_and_direct_; }
+
+    void add_hold(Target& target, Hold hold) {
+        target.holds.emplace_back() = hold;
+        ++hold_count_;
+        set_epoch(Epoch::locks);
+    }
+    void remove_hold(Target& target, Hold& hold) {
+        if (&hold != &target.holds.back()) hold = target.holds.back();
+        target.holds.pop_back();
+        if (--hold_count_ == 0) set_epoch(Epoch::none);
+    }
 
     // Calls that wait for nothing make progress now and then, since programs spin on them.
     void keep_progress() {
@@ -101,7 +114,7 @@ public:
     const Flavor flavor;
     bool serves = false;  // other ranks may send orders
 
-    int hold_count = 0;               // over all targets
+    bool has_stored = false;          // into mapped memory, since the last flush
     bool all_in_tables = false;       // in an epoch of MPI_Win_lock_all
     std::vector<int> started;         // the targets of MPI_Win_start
     bool exposed = false;             // by MPI_Win_post
@@ -119,6 +132,8 @@ private:
 
     Epoch epoch_ = Epoch::none;
     bool all_open_ = false;
+    bool all_locked_and_direct_ = false;
+    int hold_count_ = 0;  // over all targets
     int calls_until_progress_ = 0;
     std::uint32_t tickets_ = 0;
     std::unique_ptr<Attachments> attachments_;

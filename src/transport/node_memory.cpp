@@ -63,7 +63,8 @@ std::byte* open_node_memory(Count bytes) {
     node_file = launch::take_node_memory().release();
     // Unlike ftruncate, this cannot cut off what a faster rank has appended.
     if (TEMP_FAILURE_RETRY(fallocate(node_file, 0, bytes - 1, 1)) != 0) fail_to("reserve", bytes);
-    return map_file(nullptr, 0, bytes);
+    if (!launch::job().real_placement) return map_file(nullptr, 0, bytes);
+    return map_file(nullptr, extend_node_memory(round_up(bytes, granule)), bytes);
 }
 
 bool node_memory_is_open() { return node_file >= 0; }

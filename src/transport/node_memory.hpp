@@ -17,7 +17,7 @@ using Place = std::int64_t;
 inline constexpr Count granule = 32_MiB;
 inline constexpr Count huge_page = 2_MiB;
 
-// Takes the file from the launcher and maps the first `bytes` of it.
+// Takes the file from the launcher and maps the first `bytes` of it; for a rank that is set apart, bytes of its own.
 std::byte* open_node_memory(Count bytes);
 bool node_memory_is_open();
 

@@ -124,7 +124,7 @@ TEST(Creation, FailsOnAllRanksOrNone) {
     EXPECT_ERROR(MPI_Win_allocate_shared(LONG_MAX, 1, MPI_INFO_NULL, Machine().comm, &base, &window), MPI_ERR_NO_MEM);
     EXPECT_ERROR(MPI_Win_create(&base, -1, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window), MPI_ERR_SIZE);
     EXPECT_ERROR(MPI_Win_create(&base, 1, 0, MPI_INFO_NULL, MPI_COMM_WORLD, &window), MPI_ERR_DISP);
-    if (Machine().size == size) return;
+    if (all_can_share_memory()) return;
     EXPECT_ERROR(MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window), MPI_ERR_RMA_SHARED);
 }
 

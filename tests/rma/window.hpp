@@ -26,6 +26,9 @@ public:
     int size;
 };
 
+// The tests set TERN_TRANSPORT only on one machine.
+inline bool all_can_share_memory() { return Machine().size == size || std::getenv("TERN_TRANSPORT"); }
+
 template <class T>
 class Window {
 public:
@@ -83,7 +86,7 @@ private:
 // A suite of tests that run on each kind.
 class EachKind : public testing::TestWithParam<Kind> {
     void SetUp() override {
-        if (GetParam() == Kind::shared && Machine().size < size) GTEST_SKIP();
+        if (GetParam() == Kind::shared && !all_can_share_memory()) GTEST_SKIP();
     }
 };
 

@@ -100,14 +100,22 @@ void accumulate_directly(Elements piece, const Op& op, const Buffer* operand, co
     }
 }
 
+// For a direct update. A single word paves the way for the inline path.
+UpdateGuard& guard_for(Window& window, int rank, const Extent& extent) {
+    UpdateGuard& guard = window.locks_of(rank).control().updates;
+    const bool is_single_word = extent.count == 1 && word_size(*extent.type) != 0;
+    if (is_single_word && !std::exchange(window.targets[rank].announced, true)) guard.announce_lock_free_words();
+    return guard;
+}
+
 void accumulate_admitted(Window& window, int rank, const Extent& extent, Count bytes, const Op& op,
                          const Buffer* operand, const Buffer* result) {
     const Target& target = window.targets[rank];
     const bool alone = !target.holds.empty() && is_covered_by_holds(target, extent, LockType::exclusive);
     if (window.reaches(rank)) {
-        Latch& latch = window.locks_of(rank).control().accumulating;
+        UpdateGuard& guard = guard_for(window, rank, extent);
         window.has_stored = true;
-        return accumulate_directly({memory_of(window, rank, extent), 0, bytes, latch, alone}, op, operand, result);
+        return accumulate_directly({memory_of(window, rank, extent), 0, bytes, guard, alone}, op, operand, result);
     }
     // Another thread may free the types while the courier waits.
     const Ref<Datatype> kept[] = {extent.type, operand ? operand->type : nullptr, result ? result->type : nullptr};
@@ -176,9 +184,10 @@ void compare_and_swap(Window& window, const std::byte* desired, const std::byte*
     if (!extent) return;
     if (!window.reaches(at.rank))
         return window.courier_to(at.rank).compare_and_swap(desired, expected, result, *extent);
-    Latch& latch = window.locks_of(at.rank).control().accumulating;
+    UpdateGuard& guard = guard_for(window, at.rank, *extent);
     window.has_stored = true;
-    swap_if_equal({memory_of(window, at.rank, *extent), 0, bytes, latch}, desired, expected, result);
+    swap_if_equal({memory_of(window, at.rank, *extent), 0, bytes, guard}, desired, expected, result,
+                  window.targets[at.rank].announced);
 }
 
 Request& completion_of_accesses(Window& window, int rank) {

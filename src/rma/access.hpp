@@ -69,7 +69,7 @@ inline void get(Window& window, const Buffer& origin, const Location& from) {
 inline void accumulate(Window& window, const Buffer& operand, const Location& at, const Op& op) {
     std::byte* address = nullptr;
     if (at.count != 1 || op.which() == PredefinedOp::no_op || !find_open_address(window, at, operand, address) ||
-        !try_update_word(address, *at.type, op, operand.address, nullptr))
+        !window.targets[at.rank].announced || !try_update_word(address, *at.type, op, operand.address, nullptr))
         accumulate_slowly(window, Buffer(operand), nullptr, Location(at), op);
 }
 
@@ -77,7 +77,7 @@ inline void fetch_and_op(Window& window, const std::byte* operand, std::byte* re
                          const Op& op) {
     std::byte* address = nullptr;
     if (!operand || !result || !find_open_address(window, at, at.type->size(), address) ||
-        !try_update_word(address, *at.type, op, operand, result)) [[unlikely]]
+        !window.targets[at.rank].announced || !try_update_word(address, *at.type, op, operand, result)) [[unlikely]]
         fetch_and_op_slowly(window, operand, result, Location(at), op);
 }
 

@@ -1,13 +1,14 @@
 #include "rma/atomics.hpp"
 
+#include <optional>
+
 #include "base/error.hpp"
 #include "datatype/cursor.hpp"
 
 namespace tern {
 namespace {
 
-void update_latched(const Elements& elements, const Op& op, const std::byte* operand, std::byte* previous) {
-    const Latched latched(elements.latch);
+void update_plainly(const Elements& elements, const Op& op, const std::byte* operand, std::byte* previous) {
     const auto size = static_cast<std::size_t>(elements.bytes);
     if (previous) elements.memory.pack(elements.position, {previous, size});
     if (op.which() != PredefinedOp::no_op) op.accumulate({operand, size}, elements.memory, elements.position);
@@ -20,7 +21,7 @@ void update_words(const Elements& elements, const Op& op, const std::byte* opera
         const auto at = [&](auto* packed, Count offset) { return packed ? packed + done + offset : nullptr; };
         if (!is_aligned(address, sizeof(Word))) {
             const Buffer run = Buffer::of(address, bytes / sizeof(Word), element);
-            return update_latched({run, 0, bytes, elements.latch}, op, at(operand, 0), at(previous, 0));
+            return update_plainly({run, 0, bytes, elements.guard}, op, at(operand, 0), at(previous, 0));
         }
         for (Count offset = 0; offset < bytes; offset += sizeof(Word))
             update_word<Word>(address + offset, element, op, at(operand, offset), at(previous, offset));
@@ -45,10 +46,13 @@ void swap_word(std::byte* address, const std::byte* desired, const std::byte* ex
 
 void update_atomically(const Elements& elements, const Op& op, const std::byte* operand, std::byte* previous) {
     if (elements.bytes == 0) return;
-    switch (elements.alone ? 0 : word_size(predefined(elements.memory.type->element()))) {
+    const Latched latched(elements.guard.latch);
+    switch (elements.alone || !elements.guard.has_lock_free_words
+                ? 0
+                : word_size(predefined(elements.memory.type->element()))) {
         case 4: return update_words<std::uint32_t>(elements, op, operand, previous);
         case 8: return update_words<std::uint64_t>(elements, op, operand, previous);
-        default: return update_latched(elements, op, operand, previous);
+        default: return update_plainly(elements, op, operand, previous);
     }
 }
 
@@ -59,15 +63,18 @@ void check_comparable(const Datatype& type) {
         fail(ErrorClass::type, "{} is not a predefined integer, logical or byte type", type.description());
 }
 
-void swap_if_equal(const Elements& element, const std::byte* desired, const std::byte* expected, std::byte* previous) {
+void swap_if_equal(const Elements& element, const std::byte* desired, const std::byte* expected, std::byte* previous,
+                   bool announced) {
     std::byte* address = element.memory.data();
     const int size = word_size(predefined(element.memory.type->element()));
-    if (size == 8 && is_aligned(address, 8)) return swap_word<std::uint64_t>(address, desired, expected, previous);
-    if (size == 4 && is_aligned(address, 4)) return swap_word<std::uint32_t>(address, desired, expected, previous);
+    const bool is_word = size != 0 && is_aligned(address, size);
+    std::optional<Latched> latched;
+    if (!is_word || !announced) latched.emplace(element.guard.latch);
+    if (is_word)
+        return (size == 8 ? swap_word<std::uint64_t> : swap_word<std::uint32_t>)(address, desired, expected, previous);
 
     // Programs pass one variable as both an input and the result.
     std::byte old[16];
-    const Latched latched(element.latch);
     std::memcpy(old, address, element.bytes);
     if (std::memcmp(old, expected, element.bytes) == 0) std::memcpy(address, desired, element.bytes);
     std::memcpy(previous, old, element.bytes);

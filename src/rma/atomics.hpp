@@ -1,8 +1,8 @@
 // Atomic updates of a window's memory, by an origin that has mapped it or by its owner on another's behalf.
 //
-// The standard promises atomicity among accesses to one element with one type, so the element alone chooses the
-// mechanism, and everyone chooses alike. Aligned integers of 4 and 8 bytes, of which programs make counters and locks,
-// use the processor's atomics. All others are combined by the vector kernels, under the target's latch.
+// Updates run under the target's latch, with the vector kernels. But a single aligned integer of 4 or 8 bytes, of which
+// programs make counters and locks, is updated by one of the processor's atomics and no latch. An origin announces
+// that before it first does so, and from then on all updates of such integers at that target use those atomics.
 #pragma once
 
 #include <cstring>
@@ -12,12 +12,23 @@
 
 namespace tern {
 
+// In shared memory, one for each target.
+struct UpdateGuard {
+    void announce_lock_free_words() {
+        const Latched latched(latch);
+        has_lock_free_words = true;
+    }
+
+    Latch latch;
+    bool has_lock_free_words;
+};
+
 // Whole elements at `position` in the packed stream of some memory in a window.
 struct Elements {
     Buffer memory;
     Count position;
     Count bytes;
-    Latch& latch;
+    UpdateGuard& guard;
     bool alone;  // the origin holds an exclusive lock
 };
 
@@ -26,7 +37,8 @@ void update_atomically(const Elements& elements, const Op& op, const std::byte* 
 
 // For one element. Throws unless the type is one that may be compared.
 void check_comparable(const Datatype& type);
-void swap_if_equal(const Elements& element, const std::byte* desired, const std::byte* expected, std::byte* previous);
+void swap_if_equal(const Elements& element, const std::byte* desired, const std::byte* expected, std::byte* previous,
+                   bool announced);
 
 // The size of a predefined integer type that the processor's atomics serve, or else zero.
 inline int word_size(const Datatype& type) {
@@ -69,7 +81,7 @@ inline void update_word(std::byte* address, const Datatype& element, const Op& o
     if (previous) std::memcpy(previous, &old, sizeof old);
 }
 
-// The same as an update of one item, if that can use the processor's atomics.
+// After an announcement, the same as an update of one item, if that can use the processor's atomics.
 inline bool try_update_word(std::byte* address, const Datatype& type, const Op& op, const std::byte* operand,
                             std::byte* previous) {
     const int size = word_size(type);

@@ -155,7 +155,7 @@ Ref<Window> allocate_parts(Flavor flavor, Aint size, Aint unit, const Info* info
     connect(*window, [&] {
         require_memory(total);
         if (window->noncontiguous) {
-            allocate_part(*window, size, own.alignment);
+            if (size > 0) allocate_part(*window, size, own.alignment);
         } else if (window->rank() == 0) {
             allocate_part(*window, total, std::ranges::max(wishes, {}, &Wish::alignment).alignment);
         }

@@ -73,8 +73,8 @@ inline void sync(Window& window) {
 
 inline void flush(Window& window, int rank, Completion completion) {
     const auto is_locked_and_direct = [](const Target& target) { return !target.holds.empty() && !target.courier; };
-    if (!window.all_locked_and_direct() && (rank == proc_null || !is_locked_and_direct(window.targets[rank])))
-        [[unlikely]]
+    if (__builtin_expect(!window.all_locked_and_direct(), false) &&
+        (rank == proc_null || !is_locked_and_direct(window.targets[rank]))) [[unlikely]]
         return flush_slowly(window, rank, completion);
     if (completion == Completion::at_target && (window.has_stored || !only_stores_need_fences)) {
         window.has_stored = false;

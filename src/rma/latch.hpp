@@ -25,7 +25,7 @@ private:
             looks < spins_before_yielding ? (++looks, relax_core()) : yield_core();
     }
 
-    std::atomic<std::uint32_t> closed_ = 0;
+    std::atomic<std::uint16_t> closed_ = 0;
 };
 
 class Latched {

@@ -12,7 +12,7 @@
 #include <limits>
 #include <vector>
 
-#include "rma/latch.hpp"
+#include "rma/atomics.hpp"
 #include "rma/memory.hpp"
 
 namespace tern {
@@ -60,8 +60,8 @@ struct LockEntry {
 
 // The shared words of one rank's part of a window. They start as zeros.
 struct Control {
-    Latch accumulating;  // see atomics.hpp
-    Latch queueing;      // guards the rest
+    UpdateGuard updates;
+    Latch queueing;  // guards the rest
     int length;
     int capacity;            // once the queue has moved
     transport::Place moved;  // where the queue is, if it has outgrown `first_entries`

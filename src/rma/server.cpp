@@ -119,11 +119,11 @@ private:
         require(std::ssize(data_) == order_.bytes * (swaps ? 2 : op->which() == PredefinedOp::no_op ? 0 : 1));
 
         const Buffer memory = locate();
-        const Elements elements{memory, shape_.position, order_.bytes, own_.locks.control().accumulating, order_.alone};
+        const Elements elements{memory, shape_.position, order_.bytes, own_.locks.control().updates, order_.alone};
         if (order_.bytes > 0 && swaps) {
             check_comparable(*memory.type);
             require(order_.bytes == memory.type->size());
-            swap_if_equal(elements, data_.data(), data_.data() + order_.bytes, previous);
+            swap_if_equal(elements, data_.data(), data_.data() + order_.bytes, previous, false);
         } else if (order_.bytes > 0) {
             op->check_accumulate(*memory.type);
             update_atomically(elements, *op, data_.data(), fetches ? previous : nullptr);

@@ -37,7 +37,8 @@ struct Target {
     std::byte* base = nullptr;
     Count mapped_size = 0;  // zero until the memory is mapped
     Aint unit = 1;
-    bool open = false;  // by a whole-window lock, or by a post that has arrived
+    bool open = false;       // by a whole-window lock, or by a post that has arrived
+    bool announced = false;  // see UpdateGuard
 
     bool on_this_machine = false;
     Slot slot = 0;  // of the window, in the target's process

@@ -91,6 +91,20 @@ TEST_P(Atomics, LongAccumulatesAddUp) {
     expect_long_sums<double>(GetParam(), MPI_DOUBLE);
 }
 
+TEST_P(Atomics, SingleAndLongUpdatesMix) {
+    constexpr int count = 500, rounds = 200;
+    const Window<int> window(GetParam(), count);
+    const std::vector<int> ones(count, 1);
+    MPI_Win_lock_all(0, window);
+    for (int round = 0; round < rounds; ++round) {
+        const int length = round > 20 && (round + rank) % 2 ? 1 : count;
+        MPI_Accumulate(ones.data(), length, MPI_INT, 0, window.at(0, 0), length, MPI_INT, MPI_SUM, window);
+    }
+    MPI_Win_unlock_all(window);
+    window.settle();
+    EXPECT_EQ(*window.data, rank == 0 ? rounds * size : 0);
+}
+
 // Their size does not divide a piece, and they have gaps.
 TEST_P(Atomics, PairsFindTheirMaximum) {
     struct Pair {

@@ -152,7 +152,8 @@ TEST(SharedWindow, ReportsTheSizesAskedFor) {
         EXPECT_EQ(bytes, machine.size > 1 ? 1 : 0);
         for (int owner = 0; owner < machine.size; total += asked(owner++)) {
             MPI_Win_shared_query_c(window, owner, &bytes, &unit, &base);
-            EXPECT_EQ(std::string(base, bytes), std::string(asked(owner), owner));
+            EXPECT_EQ(std::string(base, base + bytes), std::string(asked(owner), owner));
+            EXPECT_EQ(base == nullptr, apart == "true" && bytes == 0);
             EXPECT_TRUE(apart == "true" || base == first + total);
         }
         MPI_Aint taken = std::stol(hint_of(window, "tern_allocated_bytes"));

@@ -112,7 +112,7 @@ private:
         };
         Window::for_each([&](const Window& window) {
             if (window.epoch() == Epoch::lock_all) return add_held(window, any_source, Claim::whole(LockType::shared));
-            for (int target = 0; target < window.size() && window.hold_count > 0; ++target)
+            for (int target = 0; target < window.size() && window.epoch() == Epoch::locks; ++target)
                 for (const Hold& hold : window.targets[target].holds)
                     if (hold.granted) add_held(window, target, hold.claim);
         });

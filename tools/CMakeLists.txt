@@ -28,14 +28,35 @@ install(TARGETS mpiexec DESTINATION bin)
 add_link(bin/mpirun mpiexec)
 
 find_package(CLI11 REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS tern/*.cpp)
+find_package(nlohmann_json REQUIRED)
+find_library(OTF2_LIBRARY NAMES open-trace-format2 otf2 REQUIRED)
+find_path(OTF2_INCLUDE_DIR otf2/otf2.h REQUIRED)
+foreach(part css js)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tern/report/page.${part})
+    file(READ tern/report/page.${part} page_${part})
+endforeach()
+file(CONFIGURE OUTPUT page_parts.hpp @ONLY CONTENT [[
+#pragma once
+inline constexpr char page_style[] = R"css(@page_css@)css";
+inline constexpr char page_script[] = R"js(@page_js@)js";
+]])
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS tern/*.cpp)
 add_executable(tern ${sources} $<TARGET_OBJECTS:tern_base> $<TARGET_OBJECTS:tern_launch> $<TARGET_OBJECTS:tern_survey>
                $<TARGET_OBJECTS:tern_transport>)
-target_include_directories(tern PRIVATE .)
-target_link_libraries(tern PRIVATE tern_transport tern_private_runtime CLI11::CLI11)
-# CLI11 takes several times as long to optimise as to compile, and is kept to one file.
-set_source_files_properties(tern/main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
+target_include_directories(tern PRIVATE . ${CMAKE_CURRENT_BINARY_DIR} ${OTF2_INCLUDE_DIR})
+target_link_libraries(tern PRIVATE tern_transport tern_private_runtime CLI11::CLI11 nlohmann_json::nlohmann_json ${OTF2_LIBRARY})
+# CLI11 and the JSON library take several times as long to optimise as to compile, and are kept to a file each.
+set_source_files_properties(tern/main.cpp tern/report/results.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
 install(TARGETS tern DESTINATION bin)
+
+# Its source is installed too, to be built against other MPIs.
+file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp)
+add_executable(tern-bench ${sources})
+target_link_libraries(tern-bench PRIVATE tern_standard tern_private_runtime)
+set_target_properties(tern-bench PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+install(TARGETS tern-bench DESTINATION bin)
+install(DIRECTORY bench DESTINATION share/tern)
 
 # The variable `compiler_variable` and the flag -`compiler_flag`= override the default compiler.
 function(add_compiler_wrapper name language default_compiler compiler_variable compiler_flag link_libraries)

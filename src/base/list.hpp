@@ -15,6 +15,8 @@ class List {
 public:
     bool empty() const { return first_ == nullptr; }
     Item* first() const { return static_cast<Item*>(first_); }
+    Item* last() const { return static_cast<Item*>(last_); }
+    static Item* before(const Item& item) { return static_cast<Item*>(static_cast<const Node&>(item).previous); }
     static Item* after(const Item& item) { return static_cast<Item*>(static_cast<const Node&>(item).next); }
 
     void push_back(Item& item) {

@@ -22,6 +22,10 @@ constexpr SettingFacts settings_table[] = {
     {"TERN_SUMMARY", SettingType::choice, "off",
      "Show at the end where time and memory went, as mpiexec --summary does", "off|on"},
     {"TERN_CHECK", SettingType::choice, "off", "Run the dearer checks of mpiexec --check", "off|on"},
+    {"TERN_TRACE", SettingType::text, "", "The directory to log events in, as mpiexec --trace does"},
+    {"TERN_HEAP", SettingType::choice, "tuned",
+     "How malloc is tuned: for speed within a bound on memory, not at all, or never to give memory back",
+     "tuned|system|keep"},
 };
 
 Count parse_choice(const SettingFacts& facts, std::string_view text) {

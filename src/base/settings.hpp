@@ -9,7 +9,7 @@
 namespace tern {
 
 // In the order of the table in settings.cpp.
-enum class Setting { initial_error_handler, transport, interface, deadlock, summary, check };
+enum class Setting { initial_error_handler, transport, interface, deadlock, summary, check, trace, heap };
 
 struct SettingFacts {
     enum class Type { choice, number, text };

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "coll/algorithms.hpp"
+#include "launch/heap.hpp"
 
 namespace tern::coll {
 namespace {
@@ -33,6 +34,7 @@ constexpr int most_direct_operands = ShortMessages::most_sources;
     Request* send = nullptr;
     for (; !send && !targets.empty(); targets = targets.subspan(1))
         send = post_send(Buffer::of_bytes(value, size), targets[0], label, call.context());
+    launch::heap.tend();  // while the messages travel
     ShortMessages incoming{.context = call.context().id(label.channel),
                            .tag = label.tag,
                            .note = label.note,
@@ -64,6 +66,7 @@ constexpr int most_direct_operands = ShortMessages::most_sources;
     const Plan& plan = call.geometry().plan(call.geometry().scope());
     if (context.is_inter() || plan.most_operands > most_direct_operands) [[unlikely]]
         return run_barrier_as_task(call);
+    if (plan.rounds.empty()) launch::heap.tend();
     for (const Round& round : plan.rounds) exchange(call, round, nullptr, 0, nullptr);
 }
 
@@ -76,6 +79,7 @@ constexpr int most_direct_operands = ShortMessages::most_sources;
         [[unlikely]]
         return run_allreduce_as_task(call, in, out, op);
 
+    if (plan.rounds.empty()) launch::heap.tend();
     alignas(cache_line) std::byte places[most_direct_operands * longest_direct_value];
     const std::byte* value = displace(in, out.type->true_lower_bound());
     std::byte* const result = out.data();

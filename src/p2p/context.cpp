@@ -16,8 +16,10 @@ ContextId context_id(int creator, std::uint64_t number) {
 ContextId world_context_id() { return context_id(0, 0); }
 ContextId self_context_id() { return context_id(this_process().rank, 1); }
 
+ContextId job_context_id() { return context_id(0, 2); }
+
 ContextId new_context_id() {
-    static std::uint64_t next_number = 2;
+    static std::uint64_t next_number = 3;
     return context_id(this_process().rank, next_number++);
 }
 

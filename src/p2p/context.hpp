@@ -29,6 +29,7 @@ ContextId new_context_id();
 // Ids that all ranks of this job know without being told.
 ContextId world_context_id();
 ContextId self_context_id();
+ContextId job_context_id();  // for the library's own use
 
 // What a message bears beside its context and source. The note is not matched; it only travels along.
 struct Label {

@@ -4,6 +4,7 @@
 
 #include "base/pool.hpp"
 #include "base/settings.hpp"
+#include "launch/heap.hpp"
 #include "launch/job.hpp"
 #include "p2p/notice.hpp"
 #include "p2p/protocol.hpp"
@@ -23,6 +24,10 @@ constexpr int spin_rounds_on_shared_core = 32;
 constexpr Nanoseconds longest_idle_yield = 900;
 // Whoever keeps the core for longer is computing, and yielding to it early would only cost us a time slice.
 constexpr Nanoseconds longest_turn_of_a_waiter = 100'000;
+// The scheduler's time slices.
+constexpr Nanoseconds shortest_slice = 1'000'000;
+constexpr Nanoseconds longest_slice = 10'000'000;
+constexpr int most_shunning_factor = 64;
 constexpr int done_spinning = 1 << 30;
 // Being woken takes some 50 microseconds, about a hundredth of a wait that is this long.
 constexpr Nanoseconds yield_time = 4'000'000;
@@ -35,21 +40,30 @@ constexpr int most_rounds_per_poll = 256;
 constinit bool engine_running = false;
 constinit int spin_rounds = 0;
 constinit int armed_waiters = 0;
+constinit Nanoseconds shun_yields_until = 0;
+constinit int shunning_factor = 1;
 constinit int fruitless_polls = 0;
 alignas(cache_line) constinit std::atomic<std::uint32_t> signal_count = 0;
 
-// Yields, and learns from that how long the next wait should spin.
-void give_way() {
-    const bool learns = spin_rounds != 0;
-    Nanoseconds away = 0;
+// A yield to somebody who computes costs a whole time slice, while a sleeper gets its core back when it is woken.
+// So after such a yield, waits go straight to sleep for a while: the longer, the more often it has just happened.
+void note_lost_slice(Nanoseconds now, Nanoseconds away) {
+    const bool recurs = now - away < shun_yields_until + away;
+    shunning_factor = recurs ? std::min(4 * shunning_factor, most_shunning_factor) : 1;
+    shun_yields_until = now + std::min(away, longest_slice) * (shunning_factor - 1);
+}
+
+// Yields, and learns from that how the next waits should go.
+void give_way(Nanoseconds now) {
+    Nanoseconds away = -now;
     {
         const Unlocked unlocked;
-        if (learns) away -= monotonic_time();
         yield_core();
-        if (learns) away += monotonic_time();
+        away += monotonic_time();
     }
+    if (away > shortest_slice) note_lost_slice(now + away, away);
     const bool shared_with_waiter = away > longest_idle_yield && away < longest_turn_of_a_waiter;
-    if (learns) spin_rounds = shared_with_waiter ? spin_rounds_on_shared_core : spin_rounds_on_own_core;
+    if (spin_rounds != 0) spin_rounds = shared_with_waiter ? spin_rounds_on_shared_core : spin_rounds_on_own_core;
 }
 
 }  // namespace
@@ -62,7 +76,9 @@ void start_engine() {
     spin_rounds = ranks_outnumber_cores ? 0 : spin_rounds_on_own_core;
     engine_running = true;
     setting(Setting::deadlock);  // a bad value is an error now, and not in the middle of a wait
-    if (setting(Setting::summary) || setting(Setting::check)) tool::start_requested_tools();
+    launch::heap.tune();
+    if (setting(Setting::summary) || setting(Setting::check) || !setting_text(Setting::trace).empty())
+        tool::start_requested_tools();
 }
 
 bool engine_is_running() { return engine_running; }
@@ -85,6 +101,7 @@ bool progress() {
 }
 
 [[gnu::flatten]] void wait_for_active(const Request& request) {
+    launch::heap.tend();
     wait_until([&] { return !request.active(); }, &request.envelope);
 }
 
@@ -100,7 +117,7 @@ bool poll_until(bool (*done)(const void*), const void* argument) {
     if (++fruitless_polls > spin_rounds || core_lock.wanted()) {
         fruitless_polls = 0;
         look_around_if_due();
-        give_way();
+        give_way(monotonic_time());
     }
     return false;
 }
@@ -117,15 +134,13 @@ void Waiter::idle() {
 }
 
 [[gnu::noinline]] void Waiter::yield_or_sleep() {
+    const Nanoseconds now = monotonic_time();
     if (idle_rounds_ < done_spinning) {
         if (armed_) disarm();
         idle_rounds_ = done_spinning;
-        sleep_from_ = 0;
-        return give_way();  // with no look at the clock in a crowded job, where one yield usually ends the wait
+        sleep_from_ = now + yield_time;
     }
-    const Nanoseconds now = monotonic_time();
-    if (sleep_from_ == 0) sleep_from_ = now + yield_time;
-    now < sleep_from_ ? give_way() : sleep();
+    armed_ || now >= sleep_from_ || now < shun_yields_until ? sleep() : give_way(now);
 }
 
 [[gnu::noinline]] void Waiter::spin_unlocked() {

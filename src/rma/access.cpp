@@ -129,6 +129,7 @@ void put_slowly(Window& window, const Buffer& origin, const Location& to) {
     if (to.rank != proc_null) require_fit(origin.bytes(), "origin", room, "target");
     const Ref<Datatype> kept[] = {origin.type, to.type};
     const std::optional<Extent> extent = admit(window, to);
+    announce_access(window, AccessKind::put, to);
     if (!extent || origin.bytes() == 0) return;
     if (!window.reaches(to.rank)) return window.courier_to(to.rank).put(origin, *extent);
     window.has_stored = true;
@@ -140,6 +141,7 @@ void get_slowly(Window& window, const Buffer& origin, const Location& from) {
     if (from.rank != proc_null) require_fit(bytes, "target", origin.bytes(), "origin");
     const Ref<Datatype> kept[] = {origin.type, from.type};
     const std::optional<Extent> extent = admit(window, from);
+    announce_access(window, AccessKind::get, from);
     if (!extent) return;
     if (!window.reaches(from.rank)) return window.courier_to(from.rank).get(origin, *extent);
     copy(memory_of(window, from.rank, *extent), origin);
@@ -160,6 +162,7 @@ void accumulate_slowly(Window& window, const Buffer& operand, const Buffer* resu
         require_fit(room, "target", result->bytes(), "result");
     }
     const std::optional<Extent> extent = admit(window, at);
+    announce_access(window, AccessKind::accumulate, at);
     if (!extent) return;
     // All of the target is fetched, though a shorter operand changes only its start.
     const Count changed = only_reads ? 0 : operand.bytes();
@@ -181,6 +184,7 @@ void compare_and_swap(Window& window, const std::byte* desired, const std::byte*
     const Count bytes = bytes_at(at);
     if (at.rank != proc_null && (!desired || !expected || !result)) reject_buffer(1, *at.type);
     const std::optional<Extent> extent = admit(window, at);
+    announce_access(window, AccessKind::accumulate, at);
     if (!extent) return;
     if (!window.reaches(at.rank))
         return window.courier_to(at.rank).compare_and_swap(desired, expected, result, *extent);

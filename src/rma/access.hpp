@@ -16,6 +16,23 @@ struct Location {
     Datatype* type;
 };
 
+enum class AccessKind { put, get, accumulate };
+
+class AccessObserver {
+public:
+    virtual void accessing(const Window& window, AccessKind access, int target, Count bytes) = 0;
+
+protected:
+    ~AccessObserver() = default;
+};
+
+constinit inline AccessObserver* access_observer = nullptr;
+
+inline void announce_access(const Window& window, AccessKind access, const Location& at) {
+    if (access_observer && at.rank != proc_null) [[unlikely]]
+        access_observer->accessing(window, access, at.rank, at.count * at.type->size());
+}
+
 void put_slowly(Window& window, const Buffer& origin, const Location& to);
 void get_slowly(Window& window, const Buffer& origin, const Location& from);
 
@@ -30,7 +47,7 @@ Request& completion_of_accesses(Window& window, int rank);
 
 // Whether contiguous data that starts at its type's origin is mapped, and may be accessed now.
 inline bool find_open_address(const Window& window, const Location& at, Count bytes, std::byte*& address) {
-    if (at.rank == proc_null) return false;
+    if (at.rank == proc_null || access_observer) return false;
     const Target& target = window.targets[at.rank];
     std::uint64_t offset = 0;
     std::uint64_t end = 0;

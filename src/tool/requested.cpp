@@ -8,6 +8,7 @@
 #include "survey/report.hpp"
 #include "tool/check/checker.hpp"
 #include "tool/summary/summary.hpp"
+#include "tool/trace/tracer.hpp"
 
 namespace tern::tool {
 namespace {
@@ -67,6 +68,7 @@ void start_requested_tools() {
     has_concluded = false;
     if (setting(Setting::summary)) start_summary();
     if (setting(Setting::check)) start_checking();
+    if (!setting_text(Setting::trace).empty()) start_tracing();
 }
 
 void conclude_requested_tools(Context* world) {
@@ -78,6 +80,7 @@ void conclude_requested_tools(Context* world) {
     if (world) {
         coll::barrier(*world).run();  // no rank may exit, and so change the shares of memory, until all have measured
         gather_conclusions(conclusions, *world);
+        align_trace_clocks();
     }
 
     announce_leftovers(conclusions);

@@ -6,6 +6,7 @@
 #include "mpiexec/head.hpp"
 #include "mpiexec/planner.hpp"
 #include "mpiexec/remote.hpp"
+#include "mpiexec/trace.hpp"
 
 int main(int argc, char** argv) try {
     using namespace tern::mpiexec;
@@ -13,9 +14,13 @@ int main(int argc, char** argv) try {
     if (arguments == Words{agent_flag}) return serve_as_agent();
     if (arguments == Words{tern::launch::adopt_flag}) return Head(make_adoption_plan(), Tagging::none, {}).run();
 
-    const Options options = parse_options(arguments);
+    Options options = parse_options(arguments);
     if (!options.answer.empty()) return std::fputs(options.answer.c_str(), stdout) < 0;
-    return Head(make_plan(options), options.tagging, options.timeout_seconds).run();
+    const bool traces = !options.trace_directory.empty();
+    if (traces) prepare_trace(options);
+    const int status = Head(make_plan(options), options.tagging, options.timeout_seconds).run();
+    if (traces) convert_trace(options.trace_directory);
+    return status;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "mpiexec: %s\n", error.what());
     return 1;

@@ -91,6 +91,8 @@ constexpr Flag flags[] = {
      [](Parser& p) { p.options.variables.emplace_back("TERN_SUMMARY=on"); }},
     {"check", "--check", "look for faults in the program's use of MPI, at some cost in speed",
      [](Parser& p) { p.options.variables.emplace_back("TERN_CHECK=on"); }},
+    {"trace", "--trace DIRECTORY", "write an OTF2 trace into a new or empty directory",
+     [](Parser& p) { p.options.trace_directory = p.value(); }},
     {"launcher bootstrap", "--launcher KIND", "reach hosts by ssh or slurm, or pretend them here with fork",
      [](Parser& p) { p.choose_launcher(); }},
     {"launcher-exec bootstrap-exec", "--launcher-exec COMMAND", "run COMMAND in place of ssh or srun",

@@ -29,6 +29,7 @@ struct Options {
 
     Tagging tagging = Tagging::none;
     std::optional<double> timeout_seconds;
+    std::string trace_directory;
     std::string answer;  // to --help or --version, in place of a job
 };
 

@@ -1,9 +1,15 @@
 // The subcommands of `tern`. Each prints to standard output, and throws if it fails.
 #pragma once
 
+#include <string>
+#include <vector>
+
 namespace tern::command {
 
 void list_jobs();
 void show_info();
+void convert_trace(const std::string& directory);
+// An empty `output` is the default place.
+void write_report(const std::vector<std::string>& inputs, const std::string& output);
 
 }  // namespace tern::command

@@ -13,6 +13,7 @@
 #include "survey/code_place.hpp"
 #include "survey/footprint.hpp"
 #include "survey/procfs.hpp"
+#include "tool/trace/tracer.hpp"
 
 namespace tern::tool {
 namespace {
@@ -113,6 +114,7 @@ Ledger Ledger::measure() {
     ledger[Purpose::datatypes] = on_heap(datatype_memory());
     ledger[Purpose::communicators] = on_heap(communicator_memory());
     ledger[Purpose::windows] = window_memory();
+    ledger[Purpose::trace] = on_heap(trace_memory());
     return ledger;
 }
 

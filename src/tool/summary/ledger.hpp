@@ -9,7 +9,7 @@
 
 namespace tern::tool {
 
-enum class Purpose { code, rings, queues, datatypes, communicators, windows, network };
+enum class Purpose { code, rings, queues, datatypes, communicators, windows, trace, network };
 
 inline constexpr NameAndHelp purposes[] = {
     {"code", "the library's code and static data"},
@@ -18,6 +18,7 @@ inline constexpr NameAndHelp purposes[] = {
     {"datatypes", "datatypes"},
     {"communicators", "communicators and their groups"},
     {"windows", "windows and MPI_Alloc_mem, with padding"},
+    {"trace", "trace buffers"},
     {"network", "libfabric, its libraries and the network's buffers"},
 };
 

@@ -16,8 +16,12 @@ struct RankSummary {
     Traffic sent_by_library;
     Ledger peak;  // each figure's own
     Ledger last;
+    std::string heap_policy;
+    Count heap_held = 0;
 
-    void serialise(auto& archive) { archive(rank, duration, procedures, sent_by_program, sent_by_library, peak, last); }
+    void serialise(auto& archive) {
+        archive(rank, duration, procedures, sent_by_program, sent_by_library, peak, last, heap_policy, heap_held);
+    }
 };
 
 void start_summary();

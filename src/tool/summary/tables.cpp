@@ -119,13 +119,19 @@ std::string memory_table(std::span<const RankSummary> ranks) {
            line("whole processes (Pss)", "", bytes_text(peak), bytes_text(last));
 }
 
+std::string heap_line(std::span<const RankSummary> ranks) {
+    Count held = 0;
+    for (const RankSummary& rank : ranks) held += rank.heap_held;
+    return fmt::format("\n  heap policy: {}; malloc holds {} of free memory\n", ranks[0].heap_policy, bytes_text(held));
+}
+
 }  // namespace
 
 std::string format_summary(std::span<const RankSummary> ranks) {
     const std::string whose =
         ranks.size() == 1 ? fmt::format("rank {}", ranks[0].rank) : fmt::format("{} ranks", ranks.size());
-    std::string text =
-        fmt::format("tern: summary of {}\n", whose) + time_table(ranks) + traffic_table(ranks) + memory_table(ranks);
+    std::string text = fmt::format("tern: summary of {}\n", whose) + time_table(ranks) + traffic_table(ranks) +
+                       memory_table(ranks) + heap_line(ranks);
     text.pop_back();
     return text;
 }

@@ -126,6 +126,13 @@ class Exports(unittest.TestCase):
         self.assertEqual({name: symbols.get(name, "-")[0] for name in PROTOTYPES},
                          {name: "T" if name.startswith("P") else "W" for name in PROTOTYPES})
 
+    def test_are_the_whole_standard_and_tests_call_them_all(self) -> None:
+        if ABI == "standard":
+            functions = {name for name in PROTOTYPES if re.match("MPI_(?!.*_(c|f|f08)2(c|f|f08)$)", name)}
+            self.assertEqual((len(functions), sum(name.endswith("_c") for name in functions)), (664, 161))
+            programs = [path for path in (BUILD / "tests").glob("*_standard") if path.is_file()]
+            self.assertEqual(functions - set(run("nm", "--dynamic", "--undefined-only", *programs).split()), set())
+
 
 class FatalErrors(unittest.TestCase):
     def job(self, error: str, **environment: str) -> subprocess.CompletedProcess[str]:

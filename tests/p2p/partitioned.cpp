@@ -40,8 +40,8 @@ TEST(Partitioned, MatchInTheOrderOfTheirMakingAndCheckTheirUse) {
     int in[2] = {};
     MPI_Request requests[4];
     for (int i = 0; i < 2; ++i) {
-        MPI_Psend_init(&out[i], 1, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &requests[i]);
-        MPI_Precv_init(&in[i], 1, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &requests[2 + i]);
+        MPI_Psend_init_c(&out[i], 1, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &requests[i]);
+        MPI_Precv_init_c(&in[i], 1, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &requests[2 + i]);
     }
     EXPECT_ERROR(MPI_Pready(0, requests[0]), MPI_ERR_REQUEST);
     MPI_Startall(4, requests);

@@ -35,6 +35,7 @@ Context::Context(ContextId id, Ref<Group> group, Ref<Group> remote_group)
 
 Context::~Context() {
     discard_messages(id(Channel::user));
+    discard_messages(id(Channel::partitioned));
     all.remove(*this);
 }
 

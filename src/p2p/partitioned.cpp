@@ -77,7 +77,8 @@ public:
             request.raise({ErrorClass::arg, fmt::format("partition {} is ready already", partition)});
         ready_[partition] = true;
         const Buffer part = whole_.items(partition * partition_count_, partition_count_);
-        Request* send = peer_ == proc_null ? nullptr : post_send(part, peer_, {Channel::user, partition}, *context_);
+        Request* send =
+            peer_ == proc_null ? nullptr : post_send(part, peer_, {Channel::partitioned, partition}, *context_);
         if (!send) return count_sent();
         send->active() ? void(send->observer = this) : completed(*send);
     }
@@ -140,7 +141,7 @@ private:
 
         std::vector<Placer> placers;
         placers.reserve(plan_.partitions);
-        Batch batch(*context_, {Channel::user, 0});
+        Batch batch(*context_, {Channel::partitioned, 0});
         for (; batch.label.tag < plan_.partitions; ++batch.label.tag)
             batch.receive(Buffer::of_bytes(nullptr, plan_.partition_bytes), peer_,
                           &placers.emplace_back(*this, batch.label.tag * plan_.partition_bytes));

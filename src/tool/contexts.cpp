@@ -1,6 +1,5 @@
 #include "tool/contexts.hpp"
 
-#include "comm/communicator.hpp"
 #include "io/file.hpp"
 #include "rma/window.hpp"
 
@@ -29,9 +28,7 @@ std::string ContextDirectory::name_of(const Envelope& envelope) const {
     if (!context->name.empty()) return fmt::format("\"{}\"", context->name);
     // All members see the same label, so that two nameless ones can be told apart.
     const std::uint64_t label = context->id() * 0x9e3779b97f4a7c15 >> 48;
-    const char* kind = dynamic_cast<const Communicator*>(context) ? "communicator"
-                       : dynamic_cast<const Window*>(context)     ? "window"
-                                                                  : "group";
+    const char* kind = dynamic_cast<const Window*>(context) ? "window" : "communicator";
     return fmt::format("{} #{:04x} ({} rank{})", kind, label, context->size(), context->size() == 1 ? "" : "s");
 }
 

@@ -202,6 +202,14 @@ static void lost(void) {
     if (rank == 0) MPI_Isend(values, 2, MPI_INT, 1, 5, WORLD, &request);
 }
 
+static void lost_with_communicator(void) {
+    MPI_Comm copy;
+    MPI_Comm_dup(WORLD, &copy);
+    if (rank == 0) MPI_Send(values, 1, MPI_INT, 1, 0, copy);
+    if (rank == 1) MPI_Probe(0, 0, copy, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&copy);
+}
+
 /* Legal uses that come close to those faults. */
 static void sound(void) {
     MPI_Datatype mixed = pair_of(MPI_INT, MPI_FLOAT), twice, even;
@@ -224,6 +232,13 @@ static void sound(void) {
     MPI_Irecv(values, 1, MPI_INT, previous, 9, WORLD, &requests[0]);
     MPI_Cancel(&requests[0]);
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+
+    MPI_Psend_init(large, 2, 2, MPI_INT, next, 0, WORLD, MPI_INFO_NULL, &requests[0]);
+    MPI_Precv_init(values, 1, 4, MPI_INT, previous, 0, WORLD, MPI_INFO_NULL, &requests[1]);
+    MPI_Startall(2, requests);
+    MPI_Pready_range(0, 1, requests[0]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    MPI_Request_free(&requests[0]), MPI_Request_free(&requests[1]);
 
     void* detached;
     MPI_Buffer_attach(large, MIB);
@@ -283,6 +298,7 @@ static const struct {
               SCENE(modification),
               SCENE(leaks),
               SCENE(lost),
+              SCENE(lost_with_communicator),
               SCENE(sound),
               SCENE(workload),
               SCENE(keep_window)};

@@ -37,6 +37,7 @@ class Check(Case):
                    "note: ranks 0-4: 1 communicator was never freed", "note: ranks 0-4: 2 datatypes were never freed")
         self.finds(play(2, "lost", flags=CHECK), 1, "error: rank 0: a request was never completed.*MPI_Isend.*tag 5",
                    "error: rank 1: a message of 8 bytes was never received: from rank 0, tag 5")
+        self.finds(play(2, "lost_with_communicator", flags=CHECK), 1, "error: rank 1: .*never received.*communicator #")
 
     def test_sends_that_need_buffering_are_found_once_and_never_hang_the_job(self) -> None:
         *stalled, polled = play_together(scene(3, "exchange", flags=CHECK),

@@ -24,7 +24,7 @@ class Checker final : public TransferObserver, public CallObserver {
 public:
     Leftovers leftovers() {
         catch_up();
-        unexpected_messages.for_each([this](const Message& message) { discarding(message); });
+        unexpected_messages.for_each([this](const Message& message) { add_lost(message); });
         add_rest(std::exchange(lost_messages_, 0), "messages were never received");
         add_unfinished_requests();
         add_handles<MatchedMessage>(Severity::error, "matched message", "received");
@@ -73,6 +73,11 @@ private:
     void arrived_unexpected(const Message& message) override { note_arrival_of_held(message); }
 
     void discarding(const Message& message) override {
+        note_loss_of_held(message);
+        add_lost(message);
+    }
+
+    void add_lost(const Message& message) {
         if (channel_of(message.envelope) != Channel::user || ++lost_messages_ > most_leftovers_named) return;
         found_.push_back(
             {Severity::error, fmt::format("a message of {} bytes was never received: from {}", message.length,

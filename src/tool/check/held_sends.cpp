@@ -62,6 +62,11 @@ void note_arrival_of_held(const Message& message) {
 
 void note_match_of_held(const Arrival& message) { holding().arrivals.erase({message.sender.key(), message.offer}); }
 
+void note_loss_of_held(const Message& message) {
+    note_match_of_held(message);
+    if (can_release(message)) send_control(peers[message.sender], PacketKind::accept, message.offer);
+}
+
 bool holds_sends() {
     bool any = false;
     unexpected_messages.for_each([&](const Message& message) { any |= can_release(message); });

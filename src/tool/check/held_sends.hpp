@@ -19,6 +19,7 @@ void hold_if_short(Request& send);
 
 void note_arrival_of_held(const Message& message);
 void note_match_of_held(const Arrival& message);
+void note_loss_of_held(const Message& message);
 
 // These are about other ranks' sends to this one.
 bool holds_sends();

@@ -47,9 +47,9 @@ void swap_word(std::byte* address, const std::byte* desired, const std::byte* ex
 void update_atomically(const Elements& elements, const Op& op, const std::byte* operand, std::byte* previous) {
     if (elements.bytes == 0) return;
     const Latched latched(elements.guard.latch);
-    switch (elements.alone || !elements.guard.has_lock_free_words
-                ? 0
-                : word_size(predefined(elements.memory.type->element()))) {
+    // The owner may be polling a single word with loads.
+    const bool by_words = elements.bytes <= 8 || (elements.guard.has_lock_free_words && !elements.alone);
+    switch (by_words ? word_size(predefined(elements.memory.type->element())) : 0) {
         case 4: return update_words<std::uint32_t>(elements, op, operand, previous);
         case 8: return update_words<std::uint64_t>(elements, op, operand, previous);
         default: return update_plainly(elements, op, operand, previous);

@@ -17,6 +17,13 @@ void move_bounds(Typemap& typemap, Aint lower, Aint upper) {
     checked_difference(typemap.data_end, typemap.data_begin);
 }
 
+// For a block that starts at `begin`, after one that started at `last_begin` and with data up to `end`.
+Progression progression_of(Aint begin, Aint last_begin, Aint end) {
+    return begin >= end          ? Progression::ascending
+           : begin >= last_begin ? Progression::overlapping
+                                 : Progression::backward;
+}
+
 }  // namespace
 
 void fail_type_overflow() { fail(ErrorClass::count, "the datatype's size or bounds would not fit in 64 bits"); }
@@ -54,7 +61,8 @@ Typemap Typemap::repeated(Count count, Aint stride) const {
     result.external_size *= count;
     result.basic_elements *= count;
     move_bounds(result, std::min<Aint>(reach, 0), std::max<Aint>(reach, 0));
-    if (count > 1 && size > 0 && stride < data_end - data_begin) result.ascending = false;
+    if (count > 1 && size > 0)
+        result.progression = std::max(progression, progression_of(stride, 0, data_end - data_begin));
     result.layout = repeat(layout, count, stride);
     return result;
 }
@@ -87,7 +95,9 @@ void TypemapSequence::append(const Typemap& part, Aint displacement) {
     const bool first = whole_.size == 0;
     const Aint begin = checked_sum(part.data_begin, displacement);
     const Aint end = checked_sum(part.data_end, displacement);
-    whole_.ascending = whole_.ascending && part.ascending && (first || begin >= whole_.data_end);
+    const Progression step = first ? Progression::ascending : progression_of(begin, last_begin_, whole_.data_end);
+    whole_.progression = std::max({whole_.progression, part.progression, step});
+    last_begin_ = begin;
     whole_.data_begin = first ? begin : std::min(begin, whole_.data_begin);
     whole_.data_end = first ? end : std::max(end, whole_.data_end);
     checked_difference(whole_.data_end, whole_.data_begin);

@@ -9,6 +9,13 @@
 
 namespace tern {
 
+// How the blocks of a type map follow each other, from the tamest case on.
+enum class Progression : std::uint8_t {
+    ascending,    // each starts at or above the end of those before it
+    overlapping,  // none starts below the start of the one before it
+    backward,
+};
+
 struct Typemap {
     Loop layout;
     Count size = 0;
@@ -18,7 +25,7 @@ struct Typemap {
     Aint alignment = 1;
     Count basic_elements = 0;               // a pair counts as two
     Predefined element = Predefined::null;  // the one predefined type that all data has, if there is one
-    bool ascending = true;                  // each byte lies above those before it
+    Progression progression = Progression::ascending;
 
     static Typemap of_basic(Predefined element);
     static Typemap of_bytes(Count size) { return of_basic(Predefined::byte).repeated(size); }
@@ -40,6 +47,7 @@ public:
 
 private:
     Typemap whole_;
+    Aint last_begin_ = 0;
     LoopSequence loops_;
 };
 

@@ -157,8 +157,8 @@ void File::set_view(Offset displacement, Datatype& etype, Datatype& filetype, st
     collectively([&] {
         if (displacement == displacement_current) displacement = byte_offset(shared_position());
         view = make<View>(displacement, etype, filetype, Representation::find(representation));
-        if (!has(FileMode::read_only) && !view->layout().typemap().ascending) {
-            fail(ErrorClass::io, "\"{}\" is open for writing, so the filetype may not overlap itself or step back", name);
+        if (!has(FileMode::read_only) && view->layout().typemap().progression != Progression::ascending) {
+            fail(ErrorClass::io, "\"{}\" is open for writing, so the filetype may not overlap itself", name);
         }
     });
     at_first_rank([this] { shared_pointer().set(0); });

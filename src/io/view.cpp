@@ -23,6 +23,10 @@ View::View(Offset displacement, Datatype& etype, Datatype& filetype, const Repre
         fail(ErrorClass::io, "the filetype starts at {} and has the extent {}, but neither may be negative",
              layout_->true_lower_bound(), layout_->extent());
     }
+    if (layout_->typemap().progression == Progression::backward) {
+        fail(ErrorClass::io,
+             "the filetype's displacements step back; sort them, and reorder the data in memory instead");
+    }
 }
 
 Count View::position_of(Count etypes, Count bytes) const {
@@ -45,7 +49,7 @@ Offset View::offset_at(Count position) const {
 }
 
 bool View::ascends(Count position, Count bytes) const {
-    if (!layout_->typemap().ascending) return false;
+    if (layout_->typemap().progression != Progression::ascending) return false;
     return layout_->extent() >= layout_->true_extent() || bytes <= layout_->size() - position % layout_->size();
 }
 

@@ -153,6 +153,8 @@ TEST_F(FileErrors, OfUseHaveTheirClasses) {
     return_errors();
     EXPECT_ERROR(MPI_File_write_all(file, &value, 1, MPI_INT, &status), MPI_ERR_READ_ONLY);
     EXPECT_ERROR(MPI_File_set_size(file, 0), MPI_ERR_READ_ONLY);
+    const Type backward(MPI_Type_create_indexed_block, 2, 1, Ints{3, 0}.data(), MPI_INT);
+    EXPECT_ERROR(MPI_File_set_view(file, 0, MPI_INT, backward, "native", MPI_INFO_NULL), MPI_ERR_IO);
 }
 
 TEST_F(FileErrors, OfAFullDiskReachEveryRank) {

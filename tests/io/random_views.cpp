@@ -4,10 +4,9 @@
 namespace {
 
 using Offsets = std::vector<MPI_Aint>;
-using Shape = test::RandomTypes::Shape;
 
-test::ModelledType draw_with_data(unsigned seed, Shape shape) {
-    for (test::RandomTypes types(seed, shape);;) {
+test::ModelledType draw_with_data(unsigned seed) {
+    for (test::RandomTypes types(seed, test::RandomTypes::Shape::ascending);;) {
         test::ModelledType drawn = types.draw(1 + seed % 3);
         if (drawn.map.size() > 0 && drawn.map.size() < 600 && drawn.map.true_bounds().lower >= 0) return drawn;
     }
@@ -16,8 +15,7 @@ test::ModelledType draw_with_data(unsigned seed, Shape shape) {
 // One rank's access: any rank can work out any other's.
 struct Plan {
     // The ranks' filetypes lie side by side in a common tile, so their views interleave but never meet.
-    Plan(unsigned seed, int rank)
-        : pattern(draw_with_data(seed, Shape::ascending)), item(draw_with_data(seed + 50 + rank, Shape::ascending)) {
+    Plan(unsigned seed, int rank) : pattern(draw_with_data(seed)), item(draw_with_data(seed + 50 + rank)) {
         test::Random common(seed), own(seed * 100 + rank);
         const MPI_Aint width = pattern.map.true_bounds().upper + common.between(0, 1) * 3;
         tile = width * test::size + (common.one_in(5) ? 3000 : 0);
@@ -113,15 +111,16 @@ TEST_F(RandomViews, ReadsStopAtTheEndOfTheFile) {
     }
 }
 
-// The standard allows overlap for reading; going backwards works too.
-TEST_F(RandomViews, ReadsFollowAnyOrder) {
+// The standard allows this for reading only.
+TEST_F(RandomViews, ReadsMayOverlap) {
     const Bytes stored = test::sequence<char>(20000);
     store(stored);
     open(MPI_MODE_RDONLY);
     for (unsigned seed = 0; seed < rounds; ++seed) {
-        auto [pattern, map] = draw_with_data(seed * test::size + test::rank, Shape::any);
+        auto [pattern, map] = draw_with_data(seed * test::size + test::rank);
         map.markers = {0, 7};
-        MPI_File_set_view(file, 0, MPI_BYTE, Type(MPI_Type_create_resized, pattern, 0, 7), "native", MPI_INFO_NULL);
+        const Type tile(MPI_Type_create_resized, pattern, 0, 7);
+        MPI_File_set_view(file, 0, MPI_BYTE, Type(MPI_Type_contiguous, 1 + seed % 2, tile), "native", MPI_INFO_NULL);
         Bytes expected;
         for (const MPI_Aint offset : map.times(3).byte_offsets()) {
             if (offset >= std::ssize(stored)) break;

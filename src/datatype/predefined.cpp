@@ -10,7 +10,7 @@ static_assert(sizeof(long) == 8 && sizeof(wchar_t) == 4 && sizeof(long double) =
 // The standard allows no reduction of MPI_CHAR, but programs rely on it.
 constexpr Number char_number = std::numeric_limits<char>::is_signed ? Number::int8 : Number::uint8;
 
-// In the order of Predefined. MPI_AINT, MPI_OFFSET and MPI_COUNT take the same reductions as Fortran's integers.
+// In the order of Predefined. Programs apply logical operations to MPI_AINT and its kin, so they count as C integers.
 constexpr PredefinedFacts predefined_facts[] = {
     {"MPI_DATATYPE_NULL"},
     {"MPI_BYTE", TypeGroup::byte, Number::uint8, 1, 1},
@@ -35,9 +35,9 @@ constexpr PredefinedFacts predefined_facts[] = {
     {"MPI_UINT32_T", TypeGroup::c_integer, Number::uint32, 4, 4},
     {"MPI_INT64_T", TypeGroup::c_integer, Number::int64, 8, 8},
     {"MPI_UINT64_T", TypeGroup::c_integer, Number::uint64, 8, 8},
-    {"MPI_AINT", TypeGroup::fortran_integer, Number::int64, 8, 8},
-    {"MPI_OFFSET", TypeGroup::fortran_integer, Number::int64, 8, 8},
-    {"MPI_COUNT", TypeGroup::fortran_integer, Number::int64, 8, 8},
+    {"MPI_AINT", TypeGroup::c_integer, Number::int64, 8, 8},
+    {"MPI_OFFSET", TypeGroup::c_integer, Number::int64, 8, 8},
+    {"MPI_COUNT", TypeGroup::c_integer, Number::int64, 8, 8},
     {"MPI_FLOAT", TypeGroup::floating, Number::float32, 4, 4},
     {"MPI_DOUBLE", TypeGroup::floating, Number::float64, 8, 8},
     {"MPI_LONG_DOUBLE", TypeGroup::floating, Number::long_double, 16, 16},

@@ -1,10 +1,10 @@
 // A place in a program's code, in a form that another process can turn into a function and a source line.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <map>
 #include <string>
+#include <tuple>
 
 namespace tern::survey {
 
@@ -18,7 +18,9 @@ struct CodePlace {
     // Whether it lies in an MPI library: ours, our Fortran binding, or a profiler's.
     bool is_inside_mpi() const;
 
-    friend auto operator<=>(const CodePlace&, const CodePlace&) = default;
+    bool operator<(const CodePlace& other) const {
+        return std::tie(module, offset) < std::tie(other.module, other.offset);
+    }
     void serialise(auto& archive) { archive(module, offset); }
 };
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/call.hpp"
+#include "base/error.hpp"
 #include "launch/mpiexec_client.hpp"
 #include "survey/report.hpp"
 
@@ -33,8 +34,8 @@ std::string CallSite::description() const {
 }
 
 void report_fault(Fault fault, Severity severity, const CallSite& site, const std::function<std::string()>& explain) {
-    static auto& reported = *new std::set<std::tuple<Fault, Severity, CallSite>>;
-    if (!reported.emplace(fault, severity, site).second) return;
+    static auto& reported = *new std::set<std::tuple<Fault, Severity, const void*>>;
+    if (!reported.emplace(fault, severity, site.return_address).second) return;
     announce_finding(severity, fmt::format("rank {}: {}: {}", launch::job().rank, site.description(), explain()));
 }
 

@@ -23,8 +23,6 @@ struct CallSite {
     // Of this thread's call.
     static CallSite current();
     std::string description() const;
-
-    friend auto operator<=>(const CallSite&, const CallSite&) = default;
 };
 
 enum class Fault { signature, overlap, modification };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "datatype/signature.hpp"
 
 namespace tern::tool {

@@ -1,5 +1,6 @@
 #include "tool/deadlock/judge.hpp"
 
+#include "base/error.hpp"
 #include "base/settings.hpp"
 #include "launch/client.hpp"
 #include "survey/report.hpp"

@@ -92,6 +92,9 @@ void set_attribute(T& owner, ObjectKind kind, int keyval, void* value) {
     owner.attributes.set(owner.slot(), find_keyval(keyval, kind), stored);
 }
 
+// MPICH's predefined keys are odd in C, and one more in Fortran. No key of a program's becomes one of those.
+inline int key_in_c(int keyval) { return this_abi == Abi::mpich && keyval > 0 ? (keyval - 1) | 1 : keyval; }
+
 // The answer for a predefined key: an attribute that is not set has a null value. Empty for the program's own keys.
 // A class with predefined keys overloads this.
 using PredefinedAttribute = std::optional<const AttributeValue*>;

@@ -51,7 +51,7 @@ def constants_of(header: Path) -> set[str]:
 def expansions(header: Path, names: list[str]) -> dict[str, list[str]]:
     """The symbols that each constant stands for."""
     lines = compile_with(header, "".join(f"@ {name}\n" for name in names), "-E", "-P").split("@ ")[1:]
-    symbol = r"\b(?:ompi_\w+|OMPI_C_\w+|MPIR_Dup_fn|MPI_UNWEIGHTED|MPI_WEIGHTS_EMPTY|MPI_\w+_(?:IGNORE|ALL_HANDLES))\b"
+    symbol = r"\b(?:ompi_\w+|OMPI_C_\w+|MPIR_Dup_fn|MPI_UNWEIGHTED|MPI_\w+_(?:EMPTY|IGNORE|ALL_HANDLES))\b"
     return {name: re.findall(symbol, line) for name, line in zip(names, lines, strict=True)}
 
 
@@ -61,6 +61,11 @@ def values_in(header: Path, expressions: list[str]) -> dict[str, str]:
         compile_with(header, f"#include <stdio.h>\n#include <stddef.h>\nint main(void) {{ {lines} }}",
                      "-o", f"{folder}/values")
         return dict(zip(expressions, run(f"{folder}/values").split(), strict=True))
+
+
+def fortran_constants_in(folder: Path) -> dict[str, str]:
+    text = "".join(path.read_text() for path in folder.glob("mpif*.h"))
+    return dict(re.findall(r"(?i)parameter\W+(MPI_\w+) *= *(-?\d+)", text))
 
 
 def names_in(prototype: str) -> list[str]:
@@ -93,6 +98,16 @@ class PeerHeader(unittest.TestCase):
         self.assertEqual({name: ours[name] for name in symbolic}, {name: theirs[name] for name in symbolic})
         numeric = [name for name in shared if name not in symbolic] + LAYOUT
         self.assertEqual(values_in(HEADER, numeric), values_in(self.peer, numeric))
+
+    def test_fortran_constants_agree(self) -> None:
+        if ABI != "standard" and HEADER.with_name("mpif.h").exists():
+            folder = peer_file(*{"mpich": ("mpich/include/mpif.h", "include/*/mpich/mpif.h"),
+                                 "openmpi": ("openmpi/include/mpif.h", "lib/*/openmpi/include/mpif.h")}[ABI]).parent
+            ours, theirs = fortran_constants_in(HEADER.parent), fortran_constants_in(folder)
+            # Strings carry their lengths in Fortran, so it does no harm that the peers' limits may be one more.
+            shared = [name for name in ours if name in theirs and not re.search("_MAX_|VERSION", name)]
+            self.assertGreater(len(shared), 200)
+            self.assertEqual({name: (ours[name], theirs[name]) for name in shared if ours[name] != theirs[name]}, {})
 
     def test_prototypes_agree(self) -> None:
         declared = set(re.findall(r"(\w+)\s*\(", compile_with(self.peer, "", "-E")))

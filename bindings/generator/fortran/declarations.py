@@ -13,6 +13,7 @@ from .symbols import CALLBACK_BLOCK, CALLBACKS
 
 STATUS_FIELDS = {"MPI_F_SOURCE": "MPI_SOURCE", "MPI_F_TAG": "MPI_TAG", "MPI_F_ERROR": "MPI_ERROR"}
 FIXED_FORM_WIDTH = 72
+MPICH_KEY_PREFIXES = (0x64, 0x66)  # its predefined attribute keys are one more in Fortran
 
 SIZEOF_IN_HEADER = ["interface", "subroutine MPI_Sizeof(a,b,c)", "  type(*) a(..)", "  integer b, c", "end subroutine",
                     "end interface"]
@@ -54,6 +55,7 @@ class Declarations:
             if constant.is_integer and constant.number is not None and not name.startswith("MPI_T_"):
                 # Fortran counts from 1, and its strings have no terminating null character.
                 change = (name in STATUS_FIELDS) - name.startswith("MPI_MAX_")
+                change += self.abi == "mpich" and constant.number >> 24 in MPICH_KEY_PREFIXES
                 values[STATUS_FIELDS.get(name, name.replace("MPI_F_", "MPI_"))] = constant.number + change
         yield from (f"integer, parameter :: {name} = {value}" for name, value in values.items())
         yield f"integer(8), parameter :: MPI_DISPLACEMENT_CURRENT = {self.constants['MPI_DISPLACEMENT_CURRENT'].number}"

@@ -21,6 +21,9 @@ foreach(abi ${TERN_ABIS})
     target_include_directories(test_support_${abi} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
     target_link_libraries(test_support_${abi} PUBLIC tern_${abi} GTest::gtest)
 endforeach()
+if(openmpi IN_LIST TERN_ABIS)
+    target_compile_definitions(test_support_openmpi PUBLIC OPEN_MPI)
+endif()
 
 # Runs COMMAND as a job of RANKS ranks, with a time limit. Any traffic stays on loopback.
 function(add_job_test name ranks)

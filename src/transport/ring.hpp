@@ -79,7 +79,9 @@ public:
             if (seal.stamp != stamp_of(head) || size > Longest) [[unlikely]]
                 break;
             const std::uint64_t next = advance(head, size);
-            if (!read(cell, seal, std::span(size <= short_payload ? cell.payload : area_ + payload_offset(next, size), size))) [[unlikely]]
+            if (!read(cell, seal,
+                      std::span(size <= short_payload ? cell.payload : area_ + payload_offset(next, size), size)))
+                [[unlikely]]
                 break;
             consumed_.store(head = next, std::memory_order_release);  // pairs with has_room()
         } while (goes_on());
@@ -114,7 +116,8 @@ private:
     static bool fits(std::uint64_t tail, std::uint64_t head, std::size_t size) {
         // Signed, since a writer's view of the tail may be older than its view of the head.
         return static_cast<std::int32_t>(cells_of(tail) - cells_of(head)) <= std::int32_t{CellCount} &&
-               (size <= short_payload || static_cast<std::int32_t>(bytes_of(tail) - bytes_of(head)) <= std::int32_t{AreaSize});
+               (size <= short_payload ||
+                static_cast<std::int32_t>(bytes_of(tail) - bytes_of(head)) <= std::int32_t{AreaSize});
     }
 
     // Writers look at the reader's cache line only when their own copy of it says that the ring is full.

@@ -84,9 +84,11 @@ TEST_F(Attributes, OutliveTheirKeyval) {
     int stale = keys[0];
     MPI_Comm_free_keyval(&keys[0]);
     EXPECT_EQ(keys[0], MPI_KEYVAL_INVALID);
-    EXPECT_ERROR(MPI_Comm_free_keyval(&stale), MPI_ERR_KEYVAL);
+    int copy = stale;
+    EXPECT_EQ(MPI_Comm_free_keyval(&copy), MPI_SUCCESS);  // harmless while an attribute keeps it alive
     MPI_Comm_free(&comm);
     EXPECT_EQ(deleted, Values{5});
+    EXPECT_ERROR(MPI_Comm_free_keyval(&stale), MPI_ERR_KEYVAL);
 }
 
 TEST_F(Attributes, AFailedCallbackFailsTheCall) {

@@ -131,6 +131,11 @@ TEST(Session, ItsSendBufferServesOnlyItsCommunicators) {
     void* detached = nullptr;
     MPI_Session_detach_buffer(session.handle, &detached, &detached_size);
     EXPECT_EQ(detached, space);
+
+    MPI_Count large_size = 0;
+    MPI_Session_attach_buffer_c(session.handle, space, sizeof space);
+    MPI_Session_detach_buffer_c(session.handle, &detached, &large_size);
+    EXPECT_EQ(large_size, MPI_Count{sizeof space});
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ class Ps(Case):
         for flags in (), TWO_MACHINES:
             with started(*scene(3, "reads", 0, "a\nb", flags=flags)) as job:
                 process, = job.numbers(1)
-                self.assertRegex(self.listing_with("ranks 1-2"),
+                self.assertRegex(self.listing_with("ranks 1-2: MPI_Recv"),
                                  rf"\Ajob \w{{8}}: 3 ranks of .*reads 0 a\?b\n  rank 0: asleep.*\n  {WAITING}.*\n\Z")
                 os.kill(process, signal.SIGSTOP)
                 self.listing_with("rank 1: stopped by a signal")

@@ -4,16 +4,15 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 enum { MIB = 1 << 20, HOLES = 48, HOLE = 8 * MIB };
 
 static void* filled(size_t bytes) {
-    void* volatile block = malloc(bytes);
-    memset(block, 1, bytes);
-    return block;
+    volatile char* block = malloc(bytes);
+    for (size_t at = 0; at < bytes; at += 4096) block[at] = 1;
+    return (void*)block;
 }
 
 static int comes_from_heap(size_t bytes) {
@@ -37,13 +36,9 @@ int main(void) {
     end_step();
     const int large = comes_from_heap(24 * MIB);
 
-    void* holes[HOLES];
-    void* pins[HOLES];
-    for (int i = 0; i < HOLES; ++i) {
-        holes[i] = filled(HOLE);
-        pins[i] = filled(100000);
-    }
-    for (int i = 0; i < HOLES; ++i) free(holes[i]);
+    void* volatile pins[HOLES];
+    for (int i = 0; i < HOLES; ++i) pins[i] = filled(HOLE);
+    for (int i = 0; i < HOLES; ++i) pins[i] = realloc(pins[i], 4096);
     end_step();
     free(filled((size_t)HOLES * HOLE));
     for (int i = 0; i < HOLES; ++i) free(pins[i]);

@@ -125,7 +125,10 @@ TEST(InfoEnv, CanBeMadeForOtherArguments) {
     EXPECT_EQ(value_in(made, "argv"), "-n 5");
     MPI_Info_free(&made);
     MPI_Info_create_env(0, nullptr, &made);
-    EXPECT_EQ(entries_of(made), entries_of(MPI_INFO_ENV));
+    auto expected = entries_of(MPI_INFO_ENV);
+    std::erase_if(expected,
+                  [](const auto& entry) { return entry.first == "maxprocs" || entry.first == "thread_level"; });
+    EXPECT_EQ(entries_of(made), expected);  // it holds only what is known before MPI_Init
     MPI_Info_free(&made);
 }
 

@@ -77,6 +77,24 @@ TEST_P(Transfers, AShortOriginFillsTheStartOfItsTarget) {
     EXPECT_EQ(std::vector(window.data, window.data + 8), (std::vector{5, 0, 6, 0, 0, 0, 0, 5}));
 }
 
+TEST(LargeCountForms, WorkLikeTheOthers) {
+    int own = 0, five = 5, before = -1, after = -1;
+    MPI_Win window;
+    MPI_Request requests[2];
+    MPI_Win_create_c(&own, sizeof own, sizeof own, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, next_rank(), 0, window);
+    MPI_Raccumulate_c(&five, 1, MPI_INT, next_rank(), 0, 1, MPI_INT, MPI_SUM, window, requests);
+    MPI_Rget_accumulate_c(&five, 1, MPI_INT, &before, 1, MPI_INT, next_rank(), 0, 1, MPI_INT, MPI_SUM, window,
+                          requests + 1);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    MPI_Win_flush(next_rank(), window);
+    MPI_Rget_c(&after, 1, MPI_INT, next_rank(), 0, 1, MPI_INT, window, requests);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+    MPI_Win_unlock(next_rank(), window);
+    MPI_Win_free(&window);
+    EXPECT_EQ((std::vector{before, after, own}), (std::vector{5, 10, 10}));
+}
+
 TEST_P(Transfers, RequestsCompleteAtTheOrigin) {
     constexpr int count = 9000;
     const Window<int> window(GetParam(), count);

@@ -18,6 +18,7 @@ namespace {
 // The innermost comes first.
 std::vector<Axis> axes_of(const Descriptor& section) {
     std::vector<Axis> axes;
+    axes.reserve(section.rank);
     for (int index = 0; index < section.rank; ++index) {
         axes.push_back({section.dimensions[index].extent(), section.dimensions[index].stride * section.span});
     }

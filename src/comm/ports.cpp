@@ -97,7 +97,7 @@ LeaderLink wait_for_client(std::string_view name) {
     while (true) {
         wait_until([&] { return !own_port(port)->second.empty(); });
         std::deque<Knock>& waiting = own_port(port)->second;
-        const LeaderLink link = LeaderLink::between_two(waiting.front().id, waiting.front().client);
+        LeaderLink link = LeaderLink::between_two(waiting.front().id, waiting.front().client);
         waiting.pop_front();
         bool still_waits = false;
         Request& answer = expect(link, answer_tag, still_waits);
@@ -117,7 +117,7 @@ double connect_seconds(const Info* info) {
 
 LeaderLink wait_for_server(std::string_view name, double seconds) {
     const PortName port = PortName::parse(name);
-    const LeaderLink link = LeaderLink::between_two(new_context_id(), port.owner);
+    LeaderLink link = LeaderLink::between_two(new_context_id(), port.owner);
     const LeaderLink door = LeaderLink::between_two(door_id, port.owner);
     tell(door, 0, Knock{this_process(), link.context->id(), port.number});
 

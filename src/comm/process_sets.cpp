@@ -26,7 +26,7 @@ Ref<Group> existing_process_set(std::string_view name) {
 }  // namespace
 
 Ref<Session> start_session(const Info* info, ErrorHandler& handler) {
-    const Ref<Session> session = make<Session>(wanted_thread_level(info));
+    Ref<Session> session = make<Session>(wanted_thread_level(info));
     session->set_error_handler(handler, ObjectKind::session);
     session->send_buffer = make<SendBuffer>();
     session->start();

@@ -26,10 +26,11 @@ ContextId new_context_id() {
 Context::Context(ContextId id, Ref<Group> group, Ref<Group> remote_group)
     : id_(id),
       group_(std::move(group)),
-      remote_group_(remote_group ? remote_group : group_),
+      remote_group_(std::move(remote_group)),
       rank_(group_->own_rank()),
-      remote_size_(remote_group_->size()),
-      is_inter_(remote_group) {
+      is_inter_(remote_group_) {
+    if (!is_inter_) remote_group_ = group_;
+    remote_size_ = remote_group_->size();
     all.push_back(*this);
 }
 

@@ -113,8 +113,8 @@ TEST_P(Atomics, PairsFindTheirMaximum) {
     };
     constexpr int count = 1500;
     const Window<Pair> window(GetParam(), count);
-    std::vector<Pair> out;
-    for (int i = 0; i < count; ++i) out.push_back({i % size == rank ? 2.0 : 1.0, rank});
+    std::vector<Pair> out(count);
+    for (int i = 0; i < count; ++i) out[i] = {i % size == rank ? 2.0 : 1.0, rank};
     MPI_Win_fence(0, window);
     MPI_Accumulate(out.data(), count, MPI_DOUBLE_INT, 0, window.at(0, 0), count, MPI_DOUBLE_INT, MPI_MAXLOC, window);
     MPI_Win_fence(0, window);

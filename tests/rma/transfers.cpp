@@ -52,8 +52,8 @@ TEST_P(Transfers, RandomTypesMatchTheModel) {
 
 TEST_P(Transfers, ALongDescriptionTravels) {
     constexpr int blocks = 5000;
-    std::vector<int> starts;
-    for (int i = 0; i < blocks; ++i) starts.push_back(4 * i + i * i % 7 % 3);
+    std::vector<int> starts(blocks);
+    for (int i = 0; i < blocks; ++i) starts[i] = 4 * i + i * i % 7 % 3;
     const Type scattered(MPI_Type_create_indexed_block, blocks, 1, starts.data(), MPI_DOUBLE);
     const Window<double> window(GetParam(), 4 * blocks);
     const std::vector<double> out = sequence<double>(blocks, 1);

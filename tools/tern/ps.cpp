@@ -43,7 +43,7 @@ struct LocalRank {
     std::string environment;
 
     std::optional<std::string_view> first_of(std::initializer_list<std::string_view> variables) const {
-        const std::vector<std::string_view> assignments = launch::split(environment, {"", 1});
+        const std::vector<std::string_view> assignments = launch::split(environment, std::string(1, '\0'));
         for (const std::string_view name : variables)
             for (const std::string_view assignment : assignments)
                 if (assignment.substr(0, assignment.find('=')) == name) return assignment.substr(name.size() + 1);

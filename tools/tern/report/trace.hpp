@@ -1,9 +1,9 @@
 // A trace in memory, as the report needs it. Times are nanoseconds from its start, and ranks count in the job.
 #pragma once
 
-#include <compare>
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/system.hpp"
@@ -27,7 +27,8 @@ struct Trace {
         int to;
         std::uint32_t communicator;
         std::uint32_t tag;
-        auto operator<=>(const Envelope&) const = default;
+
+        auto key() const { return std::tuple(from, to, communicator, tag); }
     };
     // An end of a message. A receiver may have been waiting for it `since` some earlier time.
     struct Message {

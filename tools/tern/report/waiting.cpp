@@ -9,14 +9,14 @@ namespace {
 // Messages with one envelope are received in the order in which they were sent.
 void blame_late_senders(Trace& trace, std::vector<Blame>& blame) {
     const auto in_turn = [](const Trace::Message& a, const Trace::Message& b) {
-        return std::tie(a.envelope, a.time) < std::tie(b.envelope, b.time);
+        return std::pair(a.envelope.key(), a.time) < std::pair(b.envelope.key(), b.time);
     };
     std::sort(trace.sends.begin(), trace.sends.end(), in_turn);
     std::sort(trace.receives.begin(), trace.receives.end(), in_turn);
     auto send = trace.sends.begin();
     for (const Trace::Message& receive : trace.receives) {
-        while (send != trace.sends.end() && send->envelope < receive.envelope) ++send;
-        if (send == trace.sends.end() || send->envelope != receive.envelope) continue;
+        while (send != trace.sends.end() && send->envelope.key() < receive.envelope.key()) ++send;
+        if (send == trace.sends.end() || send->envelope.key() != receive.envelope.key()) continue;
         const Nanoseconds sent = std::min(send++->time, receive.time);
         if (sent > receive.since && receive.envelope.from != receive.envelope.to)
             blame[receive.envelope.from].by_late_sends += sent - receive.since;

@@ -12,6 +12,12 @@ Request& required_request(const Requests& requests, Count index) {
     return *request;
 }
 
+// The standard's empty status includes the error field, which other statuses leave alone.
+void set_empty_status(const Statuses& statuses, Count place) {
+    statuses.set(place, {});
+    statuses.set_error(place, ErrorClass::success);
+}
+
 // Runs an operation's hook, whose failure becomes the request's.
 void run_hook(Request& request, void (Operation::*hook)(Request&)) {
     try {
@@ -96,10 +102,7 @@ int await_first_complete(const Requests& requests, Blocking blocking) {
 
 void conclude_any_kind(const Requests& requests, Count index, const Statuses& statuses, Count place, Retire retire) {
     Request* request = requests[index];
-    if (!is_complete(request)) {
-        statuses.set(place, {});
-        return statuses.set_error(place, ErrorClass::success);
-    }
+    if (!is_complete(request)) return set_empty_status(statuses, place);
     run_hook(*request, &Operation::report);
     if (request->follower) request->follower->report(*request);
     statuses.set(place, request->status);
@@ -162,7 +165,7 @@ bool complete_any(const Requests& requests, int& index, const Statuses& status, 
     const int found = await_first_complete(requests, blocking);
     index = found >= 0 ? found : MPI_UNDEFINED;
     if (found >= 0) conclude_any_kind(requests, found, status, 0, retire);
-    if (found == undefined) status.set(0, {});
+    if (found == undefined) set_empty_status(status, 0);
     return found != -1;
 }
 

@@ -113,7 +113,8 @@ public:
         receive_all(request).start(request);
     }
 
-    bool has_arrived(int partition) const { return arrived_[partition] == partition_bytes(); }
+    // Empty partitions still signal that the sender is ready, so they arrive when the whole request completes.
+    bool has_arrived(int partition) const { return partition_bytes() > 0 && arrived_[partition] == partition_bytes(); }
 
 private:
     // The two ends may cut the data differently, so the sender's partitions are placed by byte.

@@ -151,7 +151,7 @@ void accumulate_slowly(Window& window, const Buffer& operand, const Buffer* resu
     const Count room = bytes_at(at);
     const bool only_reads = op.which() == PredefinedOp::no_op;
     if (only_reads && !result) fail(ErrorClass::op, "MPI_NO_OP is only for calls that fetch");
-    op.check_accumulate(*at.type);
+    if (at.count > 0) op.check_accumulate(*at.type);  // any operation suits no elements
     if (at.rank == proc_null) return;
     if (!only_reads) {
         require_same_elements(operand, "origin", *at.type);

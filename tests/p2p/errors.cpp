@@ -49,6 +49,13 @@ TEST(PointToPointErrors, AreReportedInTheStatuses) {
     MPI_Comm_free(&comm);
 }
 
+TEST(PointToPointErrors, AnEmptyMessageNeedsNoDatatype) {
+    MPI_Status status;
+    MPI_Sendrecv(nullptr, 0, MPI_DATATYPE_NULL, next_rank(), 5, nullptr, 0, MPI_DATATYPE_NULL, previous_rank(), 5,
+                 MPI_COMM_WORLD, &status);
+    EXPECT_TRUE(status.MPI_SOURCE == previous_rank() && byte_count(status) == 0);
+}
+
 TEST(PointToPointErrors, BadArgumentsHaveTheirClasses) {
     const ReturnErrors errors;
     int value = 0;

@@ -34,6 +34,21 @@ TEST(Partitioned, TheEndsMayCutTheDataDifferently) {
     }
 }
 
+TEST(Partitioned, AnEmptyPartitionArrivesOnlyAfterItIsReady) {
+    MPI_Request requests[2];
+    MPI_Psend_init(nullptr, 2, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &requests[0]);
+    MPI_Precv_init(nullptr, 2, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &requests[1]);
+    MPI_Startall(2, requests);
+    MPI_Pready(0, requests[0]);
+    int arrived = 1;
+    MPI_Parrived(requests[1], 1, &arrived);
+    EXPECT_FALSE(arrived);
+    MPI_Pready(1, requests[0]);
+    while (!arrived) MPI_Parrived(requests[1], 1, &arrived);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    for (MPI_Request& request : requests) MPI_Request_free(&request);
+}
+
 TEST(Partitioned, MatchInTheOrderOfTheirMakingAndCheckTheirUse) {
     const ReturnErrors errors;
     const int out[2] = {10, 11};

@@ -136,9 +136,9 @@ LeaderLink wait_for_server(std::string_view name, double seconds) {
     }
     if (reply.active()) {
         abandon(reply);
+        tell(link, answer_tag, false);
         if (transport::wire.unreachable(port.owner))
             fail(ErrorClass::port, "the process that opened the port cannot be reached; it has probably ended");
-        tell(link, answer_tag, false);
         fail(ErrorClass::port,
              "nobody accepted at the port in time; the info key \"timeout\" sets the seconds to wait");
     }

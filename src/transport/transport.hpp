@@ -83,7 +83,7 @@ public:
     std::string contact();
     ProcessId introduce(std::string_view contact);
     // Whether a process of another job has taken no packet for some seconds after it was introduced.
-    // Packets to it are then dropped, until it is introduced again.
+    // Packets to it are kept, and still arrive if it was only slow.
     bool unreachable(ProcessId process);
 
     // Whether contact() or introduce() has ever been called.

@@ -13,6 +13,8 @@ add_executable(network_lifetime lifetime.cpp)
 target_link_libraries(network_lifetime tern_${network_abi})
 add_executable(network_footprint footprint.cpp)
 target_link_libraries(network_footprint tern_${network_abi})
+add_executable(network_standstill standstill.cpp)
+target_link_libraries(network_standstill tern_${network_abi})
 add_dependencies(network_traffic mock_fabric)
 
 set(traffic $<TARGET_FILE:network_traffic>)
@@ -29,6 +31,13 @@ add_job_test(network.awkward 3 ${mocked} again,small,registration,shuffle,blind 
 add_job_test(network.noisy 3 ${mocked} noise,stranger,shuffle ${traffic})
 add_job_test(network.awkward_p2p 3 ${mocked} again,small,registration,shuffle $<TARGET_FILE:p2p_${network_abi}>)
 add_job_test(network.awkward_lifetime 3 ${mocked} again,shuffle ${lifetime} loaded)
+add_job_test(network.forgetful 3 ${mocked} forget ${traffic})
+add_job_test(network.forgetful_lifetime 3 ${mocked} forget ${lifetime} loaded)
+add_job_test(network.slow_to_connect 2 -genv LD_LIBRARY_PATH ${mock_directory} -genv MOCK_FABRIC slow
+             $<TARGET_FILE:dynamic_${network_abi}> --gtest_filter=Spawn.EachCommandHasItsOwnArgumentsAndHints)
+add_test(NAME network.links COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/two-hosts ${CMAKE_BINARY_DIR}/bin/mpiexec
+                                    $<TARGET_FILE:network_standstill>)
+set_tests_properties(network.links PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 90)
 
 # A job that must end with the given message.
 function(add_failure_test name message)

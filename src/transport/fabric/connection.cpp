@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "launch/exchange.hpp"
+#include "launch/machine.hpp"
 
 namespace tern::transport::fabric {
 namespace {
@@ -15,9 +16,10 @@ Contact contact_for(const Endpoint& endpoint) {
     const launch::Job& job = launch::job();
     return {job.key,
             {job.id, job.rank},
-            static_cast<std::uint32_t>(std::hash<std::string_view>{}(endpoint.provider())),
+            static_cast<std::uint16_t>(std::hash<std::string_view>{}(endpoint.provider())),
             static_cast<std::uint32_t>(std::min(endpoint.max_message_size(), largest_message)),
-            endpoint.own_address()};
+            endpoint.own_address(),
+            launch::host_name()};
 }
 
 }  // namespace
@@ -53,6 +55,8 @@ Connection& Directory::introduce(Contact contact) {
     if (!connection.has_address()) {
         connection.address = endpoint_.insert(contact.address);
         connection.contact = std::move(contact);
+    } else if (connection.contact.host.empty()) {
+        connection.contact.host = std::move(contact.host);
     }
     return connection;
 }

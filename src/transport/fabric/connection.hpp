@@ -20,6 +20,7 @@ struct Connection : Link<> {
 
     Contact contact;  // only its process is known until it has an address
     fi_addr_t address = FI_ADDR_NOTAVAIL;
+    bool monitored = false;
 
     // Sending.
     FrameBuffer* filling = nullptr;  // has packets, and has not been posted
@@ -29,18 +30,25 @@ struct Connection : Link<> {
     std::optional<FrameNumber> last_needed;  // frame, until it is acknowledged
     bool knows_us = false;                   // the provider has taken a frame with our contact
     Nanoseconds refused_for = 0;             // how long it has not
-    bool unreachable = false;
-    bool header_due = false;  // a frame must leave, with packets or without
+    bool unreachable = false;                // until it is heard from; its frames are kept, and tried only seldom
+    bool header_due = false;                 // a frame must leave, with packets or without
     bool listed = false;
     unsigned burst_length = 0;
     std::uint64_t burst_epoch = 0;
 
-    // Receiving.
-    struct EarlyFrame {
+    // When two processes connect to each other at once, libfabric's TCP provider may close the connection that won, and
+    // lose sends that it has reported as complete. So frames are kept and repeated until traffic shows that it stands.
+    struct FrameCopy {
         FrameNumber number;
-        std::vector<std::byte> packets;
+        std::vector<std::byte> bytes;
     };
-    std::vector<EarlyFrame> early;  // completed ahead of their turn
+    std::vector<FrameCopy> kept;  // whole frames, until they are acknowledged
+    bool settled = false;         // the peer has sent or acknowledged a frame
+    int repeats = 0;              // since the last acknowledgement
+    int rounds_since_repeat = 0;
+
+    // Receiving.
+    std::vector<FrameCopy> early;  // the packets of frames that completed ahead of their turn
     FrameNumber next_to_handle = 0;
     FrameNumber acknowledged_to_peer = 0;
     bool peer_waits = false;                 // for the acknowledgement of a needed frame

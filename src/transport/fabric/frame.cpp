@@ -5,11 +5,12 @@
 namespace tern::transport::fabric {
 namespace {
 
-// The address follows it.
+// The address and the name of the host follow it.
 struct ContactHeader {
     launch::JobKey key;
     ProcessId process;
-    std::uint32_t provider;
+    std::uint16_t provider;
+    std::uint16_t host_size;
     std::uint32_t max_message_size;
 };
 
@@ -25,17 +26,25 @@ bool same_key(const launch::JobKey& left, const launch::JobKey& right) {
 }  // namespace
 
 std::string Contact::encode() const {
-    const ContactHeader header{key, process, provider, max_message_size};
-    return std::string(reinterpret_cast<const char*>(&header), sizeof header) + address;
+    const std::string name = host.substr(0, max_contact_size - sizeof(ContactHeader) - address.size());
+    const ContactHeader header{key, process, provider, static_cast<std::uint16_t>(name.size()), max_message_size};
+    return std::string(reinterpret_cast<const char*>(&header), sizeof header) + address + name;
 }
 
 std::optional<Contact> Contact::decode(std::string_view bytes) {
     ContactHeader header{};
-    if (bytes.size() <= sizeof header || bytes.size() > sizeof header + max_address_size) return {};
+    if (bytes.size() <= sizeof header || bytes.size() > max_contact_size) return {};
     std::memcpy(&header, bytes.data(), sizeof header);
     if (header.process.rank < 0 || header.max_message_size < max_frame_size) return {};
-    return Contact{header.key, header.process, header.provider, header.max_message_size,
-                   std::string(bytes.substr(sizeof header))};
+    bytes.remove_prefix(sizeof header);
+    if (header.host_size >= bytes.size() || bytes.size() - header.host_size > max_address_size) return {};
+    const std::size_t address_size = bytes.size() - header.host_size;
+    return Contact{header.key,
+                   header.process,
+                   header.provider,
+                   header.max_message_size,
+                   std::string(bytes.substr(0, address_size)),
+                   std::string(bytes.substr(address_size))};
 }
 
 std::optional<Frame> Frame::parse(std::span<const std::byte> bytes, const launch::JobKey& key) {

@@ -49,9 +49,10 @@ inline constexpr std::size_t max_frame_size =
 struct Contact {
     launch::JobKey key{};
     ProcessId process;
-    std::uint32_t provider = 0;  // a hash of its name
+    std::uint16_t provider = 0;  // a hash of its name
     std::uint32_t max_message_size = 0;
     std::string address;
+    std::string host;  // for messages; it may be cut short, or empty
 
     std::string encode() const;
     static std::optional<Contact> decode(std::string_view bytes);

@@ -15,6 +15,8 @@ constexpr Nanoseconds longest_gathering = 50'000;
 constexpr Nanoseconds busy_pace = 10'000'000;
 // With nothing to send it still lets the provider accept connections, so that a rank which computes can be reached.
 constexpr Nanoseconds idle_pace = 250'000'000;
+// Until then a failed send may only mean that the provider has replaced a new connection.
+constexpr int repeats_before_failure_counts = 2;
 constexpr Nanoseconds time_to_reach_own_job = 20'000'000'000;
 constexpr Nanoseconds time_to_reach_other_job = 5'000'000'000;
 constexpr Nanoseconds pace_without_wait_descriptor = 1'000'000;
@@ -49,6 +51,12 @@ auto Network::guarded(Action action) {
 Network::Network(Doorbell& doorbell) : doorbell_(doorbell) {
     set_timer(idle_pace);
     watcher_.start();
+}
+
+std::string Network::contact() const {
+    Contact contact = directory_.self();
+    contact.host.clear();  // it must fit in a port's name
+    return contact.encode();
 }
 
 ProcessId Network::introduce(std::string_view contact) {
@@ -155,6 +163,7 @@ bool Network::collect(Patience patience) {
 
 void Network::note_failed_send(const FrameBuffer& buffer) {
     Connection& connection = *buffer.destination;
+    if (!connection.settled && !connection.kept.empty() && connection.repeats < repeats_before_failure_counts) return;
     const bool never_answered = !of_own_job(connection) && connection.next_to_handle == 0;
     if (sender_.leaving || never_answered) {
         connection.unreachable = true;
@@ -172,24 +181,41 @@ void Network::count_refusal(Connection& connection) {
     connection.refused_for = 0;
     if (!connection.filling->needed) return sender_.drop_waiting(connection);
     if (of_own_job(connection) && !sender_.leaving)
-        end_job(
-            fmt::format("cannot reach rank {} at {} from {}: unless that rank has ended or is stopped, a firewall "
-                        "is in the way or TERN_INTERFACE should name another network",
-                        connection.contact.process.rank, endpoint_.describe(connection.contact.address),
-                        endpoint_.describe(directory_.self().address)));
+        end_job(fmt::format(
+            "cannot reach rank {} at {} on {} from {}: unless that rank has ended or is stopped, a firewall "
+            "is in the way or TERN_INTERFACE should name another network",
+            connection.contact.process.rank, endpoint_.describe(connection.contact.address), connection.contact.host,
+            endpoint_.describe(directory_.self().address)));
     connection.unreachable = true;
 }
 
 void Network::report_loss(const Connection& connection, int error) {
     sleep_for(time_for_launcher);
-    end_job(fmt::format("lost the connection to rank {} at {}: {}", connection.contact.process.rank,
-                        endpoint_.describe(connection.contact.address), library().strerror(error)));
+    end_job(fmt::format("lost the connection to rank {} at {} on {}: {}", connection.contact.process.rank,
+                        endpoint_.describe(connection.contact.address), connection.contact.host,
+                        library().strerror(error)));
+}
+
+// Does what is due a few times a second.
+void Network::make_round() {
+    const Nanoseconds now = monotonic_time();
+    if (now - last_round_ < idle_pace) return;
+    const Nanoseconds elapsed = now - std::exchange(last_round_, now);
+    directory_.for_each([&](Connection& connection) {
+        sender_.repeat_kept(connection);
+        if (of_own_job(connection) && connection.has_address()) links_.add(connection);
+    });
+    if (const Connection* lost = has_left_ ? nullptr : links_.check(elapsed))
+        end_job(fmt::format("host {} (rank {} at {}) has not answered {} for {} s: the link between them has failed",
+                            lost->contact.host, lost->contact.process.rank, endpoint_.describe(lost->contact.address),
+                            directory_.self().host, seconds_of_silence_allowed));
 }
 
 // Sets the timer for whatever must go on even if the program makes no further call.
 void Network::keep_watch() {
     const bool waiting = sender_.has_waiting() || bulk_.has_waiting();
     if (std::exchange(timer_is_for_waiting_work_, waiting) != waiting) {
+        make_round();  // steady traffic can put the timer off for ever
         set_timer(waiting ? longest_gathering : busy_pace);
     } else if (timer_delay_ > busy_pace && (sender_.has_posted() || bulk_.has_posted())) {
         set_timer(busy_pace);
@@ -204,6 +230,7 @@ void Network::set_timer(Nanoseconds delay) {
 void Network::timer_ran_out() {
     guarded([&] {
         sender_.for_each_waiting([&](Connection& connection) { count_refusal(connection); });
+        make_round();
         bool moved = flush();
         for (; collect(); flush()) moved = true;
         if (moved) doorbell_.ring();
@@ -262,13 +289,14 @@ bool Network::may_leave() {
                 patience = longest_farewell;
         });
         if (connecting || sender_.has_posted() || bulk_.has_posted()) return false;
-        return monotonic_time() - leaving_since_ >= patience;
+        has_left_ = monotonic_time() - leaving_since_ >= patience;
+        return has_left_;
     });
 }
 
 void Network::resume() {
     guarded([&] {
-        sender_.leaving = false;
+        sender_.leaving = has_left_ = false;
         directory_.for_each([](Connection& connection) { connection.left_before.reset(); });
     });
 }

@@ -9,6 +9,7 @@
 
 #include "transport/doorbell.hpp"
 #include "transport/fabric/bulk.hpp"
+#include "transport/fabric/link_monitor.hpp"
 #include "transport/fabric/receiver.hpp"
 #include "transport/fabric/watcher.hpp"
 
@@ -20,7 +21,7 @@ public:
     explicit Network(Doorbell& doorbell);
 
     void meet_job() { directory_.meet_job(); }
-    std::string contact() const { return directory_.self().encode(); }
+    std::string contact() const;
     ProcessId introduce(std::string_view contact);
     bool unreachable(ProcessId process);
     Connection* connection_to(ProcessId process);
@@ -52,6 +53,7 @@ private:
     bool collect(Patience patience = Patience::none);
     void count_refusal(Connection& connection);
     void note_failed_send(const FrameBuffer& buffer);
+    void make_round();
     void keep_watch();
     void set_timer(Nanoseconds delay);
     [[noreturn]] void report_loss(const Connection& connection, int error);
@@ -63,6 +65,7 @@ private:
     Sender sender_{endpoint_, directory_.self()};
     Receiver receiver_{endpoint_, directory_, sender_};
     BulkMover bulk_{endpoint_, directory_.self(), endpoint_.max_receives() - Receiver::buffer_count(endpoint_)};
+    LinkMonitor links_{endpoint_.provider(), directory_.self()};
     Watcher watcher_{*this};
 
     List<Work> completed_;  // left for a poll
@@ -70,8 +73,10 @@ private:
     Nanoseconds timer_delay_ = 0;  // as last set
     bool timer_is_for_waiting_work_ = false;
     bool polled_since_sleep_ = false;
+    Nanoseconds last_round_ = monotonic_time();
     Nanoseconds sleep_ends_ = 0;
     Nanoseconds leaving_since_ = 0;
+    bool has_left_ = false;
 };
 
 }  // namespace tern::transport::fabric

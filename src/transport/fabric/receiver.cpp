@@ -1,6 +1,7 @@
 #include "transport/fabric/receiver.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace tern::transport::fabric {
 namespace {
@@ -9,7 +10,7 @@ constexpr std::size_t most_incoming_frames = 32;
 
 auto find_early(Connection& connection, FrameNumber number) {
     return std::find_if(connection.early.begin(), connection.early.end(),
-                        [&](const Connection::EarlyFrame& frame) { return frame.number == number; });
+                        [&](const Connection::FrameCopy& frame) { return frame.number == number; });
 }
 
 bool within_window(const Connection& connection, FrameNumber number) {
@@ -23,8 +24,16 @@ void take_news(Connection& connection, const Frame& frame) {
     if (ahead(header.acknowledged) <= ahead(connection.next_to_send)) {
         if (connection.last_needed && ahead(*connection.last_needed) < ahead(header.acknowledged))
             connection.last_needed.reset();
+        if (ahead(header.acknowledged) > 0) {
+            std::erase_if(connection.kept, [&](const Connection::FrameCopy& copy) {
+                return ahead(copy.number) < ahead(header.acknowledged);
+            });
+            connection.settled = true;
+            connection.repeats = 0;
+        }
         connection.acknowledged_by_peer = header.acknowledged;
     }
+    if (std::exchange(connection.unreachable, false)) connection.repeats = 0;
     const FrameNumber following = header.number + (frame.packets.empty() ? 0 : 1);
     if (header.leaving && (within_window(connection, following) || within_window(connection, following - 1)))
         connection.left_before = following;
@@ -57,7 +66,12 @@ void Receiver::completed(FrameBuffer& buffer, Handler deliver) {
     Connection* connection = frame ? directory_.sender_of(*frame) : nullptr;
     if (!connection) return;
     take_news(*connection, *frame);
-    if (!frame->packets.empty()) accept(*connection, *frame, deliver);
+    if (!frame->packets.empty()) {
+        // The sender keeps its first frames, and repeats them, until it has an answer.
+        if (!frame->contact.empty() || !within_window(*connection, frame->header.number))
+            sender_.request_header(*connection);
+        accept(*connection, *frame, deliver);
+    }
     if (connection->acknowledgements_owed() >= frame_window / 2 || (connection->peer_waits && connection->left_before))
         sender_.request_header(*connection);
 }
@@ -74,7 +88,7 @@ void Receiver::accept(Connection& connection, const Frame& frame, Handler delive
     for (;;) {
         const auto next = find_early(connection, connection.next_to_handle);
         if (next == connection.early.end()) return;
-        const std::vector<std::byte> packets = std::move(next->packets);
+        const std::vector<std::byte> packets = std::move(next->bytes);
         connection.early.erase(next);
         handle_in_turn(connection, packets, deliver);
     }
@@ -83,6 +97,7 @@ void Receiver::accept(Connection& connection, const Frame& frame, Handler delive
 void Receiver::handle_in_turn(Connection& connection, std::span<const std::byte> packets, Handler deliver) {
     if (connection.left_before == connection.next_to_handle) connection.left_before.reset();
     ++connection.next_to_handle;
+    connection.settled = true;
     while (const std::optional<Packet> packet = take_packet(packets, connection.contact.process)) {
         ++packets_received_;
         connection.peer_waits |= packet->header.kind != optional_kind;

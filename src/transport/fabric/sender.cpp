@@ -1,5 +1,6 @@
 #include "transport/fabric/sender.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -13,6 +14,10 @@ constexpr std::size_t outgoing_frames = 256;
 constexpr Nanoseconds longest_gap_in_burst = 2'000;
 constexpr unsigned packets_before_gathering = 3;
 constexpr std::size_t largest_gathered_frame = 4_KiB;  // at its first packet
+
+// Each repeat doubles the interval, but a peer that takes no connection is still tried every 32 rounds.
+constexpr int most_doublings = 20;
+constexpr int most_doublings_while_refused = 5;
 
 std::byte* extend(FrameBuffer& buffer, std::size_t size) {
     const std::size_t used = buffer.bytes.size();
@@ -86,6 +91,26 @@ bool Sender::flush() {
     return sent;
 }
 
+void Sender::repeat_kept(Connection& connection) {
+    if (connection.kept.empty() || ++connection.rounds_since_repeat <= 1 << connection.repeats) return;
+    connection.rounds_since_repeat = 0;
+    bool sent = false;
+    for (const Connection::FrameCopy& copy : connection.kept) {
+        FrameBuffer* buffer = may_post_to(connection) ? start_frame(connection) : nullptr;
+        if (!buffer) break;
+        buffer->bytes = {buffer->bytes.data(), copy.bytes.size()};
+        std::memcpy(buffer->bytes.data(), copy.bytes.data(), copy.bytes.size());
+        buffer->needed = connection.last_needed.has_value();
+        if (!try_send(*buffer)) {
+            pool_.give_back(*buffer);
+            break;
+        }
+        sent = true;
+        if (!connection.settled) break;  // the peer may just be computing, and one frame is enough to ask
+    }
+    connection.repeats = std::min(connection.repeats + 1, sent ? most_doublings : most_doublings_while_refused);
+}
+
 void Sender::drop_waiting(Connection& connection) {
     if (connection.filling) pool_.give_back(*std::exchange(connection.filling, nullptr));
     connection.header_due = false;
@@ -108,11 +133,11 @@ FrameBuffer* Sender::start_frame(Connection& connection) {
 
 // Posts the frame that is being filled, or else one without packets.
 bool Sender::try_post(Connection& connection) {
-    if (connection.unreachable) {
-        drop_waiting(connection);
+    if (connection.unreachable && !connection.filling) {
+        connection.header_due = false;
         return true;
     }
-    if (connection.frames_posted >= (pool_.half_used() ? 1 : most_frames_posted_to_peer)) return false;
+    if (!connection.unreachable && !may_post_to(connection)) return false;
     FrameBuffer* buffer = connection.filling ? connection.filling : start_frame(connection);
     if (!buffer) return false;
     const bool introduces = buffer->has_packets && !connection.knows_us;
@@ -123,21 +148,33 @@ bool Sender::try_post(Connection& connection) {
                              static_cast<std::uint16_t>(introduces ? introduction_.size() : 0),
                              leaving};
     std::memcpy(buffer->bytes.data(), &header, sizeof header);
-    if (!endpoint_.try_send(*buffer, connection.address)) {
+    if (!connection.unreachable && !try_send(*buffer)) {
         if (!buffer->has_packets) pool_.give_back(*buffer);
         return false;
     }
-    ++posted_;
-    ++connection.frames_posted;
     if (buffer->needed) connection.last_needed = connection.next_to_send;
     if (buffer->has_packets) {
+        if (!connection.settled || connection.unreachable)
+            connection.kept.push_back({connection.next_to_send, {buffer->bytes.begin(), buffer->bytes.end()}});
         ++connection.next_to_send;
         connection.knows_us = true;
     }
+    if (connection.unreachable) pool_.give_back(*buffer);
     connection.filling = nullptr;
     connection.header_due = connection.peer_waits = false;
     connection.acknowledged_to_peer = connection.next_to_handle;
     last_post_ = monotonic_time();
+    return true;
+}
+
+bool Sender::may_post_to(const Connection& connection) const {
+    return connection.frames_posted < (pool_.half_used() ? 1 : most_frames_posted_to_peer);
+}
+
+bool Sender::try_send(FrameBuffer& buffer) {
+    if (!endpoint_.try_send(buffer, buffer.destination->address)) return false;
+    ++posted_;
+    ++buffer.destination->frames_posted;
     return true;
 }
 

@@ -29,6 +29,9 @@ public:
     bool flush();
     void end_bursts() { ++epoch_; }
 
+    // To be called a few times a second. Posts kept frames again, at ever longer intervals.
+    void repeat_kept(Connection& connection);
+
     void drop_waiting(Connection& connection);
     void completed(FrameBuffer& buffer);
 
@@ -46,6 +49,8 @@ private:
     FrameBuffer* start_frame(Connection& connection);
     bool continues_burst(Connection& connection);
     bool try_post(Connection& connection);
+    bool try_send(FrameBuffer& buffer);
+    bool may_post_to(const Connection& connection) const;
     void list(Connection& connection);
 
     Endpoint& endpoint_;

@@ -4,9 +4,12 @@
 #include <rdma/fi_tagged.h>
 
 #include <algorithm>
+#include <cstring>
+#include <ctime>
 #include <map>
 
 #include "mock.hpp"
+#include "transport/fabric/frame.hpp"
 
 namespace mock {
 namespace {
@@ -110,8 +113,21 @@ void send_noise(fid_ep* endpoint, std::vector<Bytes> frames, fi_addr_t to) {
     }
 }
 
+bool is_too_early(int rank) {
+    static const std::time_t first_try = std::time(nullptr);
+    return show(Quirk::slow) && rank != 0 && std::time(nullptr) - first_try <= 6;
+}
+
 ssize_t send(fid_ep* endpoint, const void* buffer, std::size_t size, void* descriptor, fi_addr_t to, void* context) {
-    return post(FI_SEND, buffer, size, descriptor, context, [&] {
+    tern::transport::fabric::FrameHeader header{};
+    std::memcpy(&header, buffer, sizeof header);
+    if (is_too_early(header.sender.rank)) return -FI_EAGAIN;
+    return post(FI_SEND, buffer, size, descriptor, context, [&]() -> ssize_t {
+        if (show(Quirk::forget) && header.acknowledged == 0 && header.number == frames_sent[to] && header.number < 2) {
+            ++frames_sent[to];
+            held_back.push_back({.op_context = context});
+            return 0;
+        }
         const std::span frame(static_cast<const std::byte*>(buffer), size);
         const bool noisy = has(Quirk::noise) && frames_sent[to] % 16 == 0;
         if (noisy) send_noise(endpoint, spoil(frame), to);

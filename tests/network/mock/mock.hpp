@@ -22,6 +22,8 @@ enum class Quirk {
     stranger,      // another endpoint sends an overlong message
     refuse,        // no connection is ever made
     cut,           // every send fails
+    forget,        // the first frames on a new connection complete, but never arrive
+    slow,          // ranks other than 0 make no connection for 6 s
 };
 
 bool has(Quirk quirk);

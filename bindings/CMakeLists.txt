@@ -46,6 +46,8 @@ function(add_binding abi name version)
     add_dependencies(tern_${abi} generate_${abi})
     target_include_directories(tern_${abi} PUBLIC ${headers} PRIVATE . abi/${abi} ${generated})
     target_link_libraries(tern_${abi} PRIVATE tern_core tern_private_runtime)
+    # Packing neighbouring fields into vectors only lengthens the path of a small message.
+    target_compile_options(tern_${abi} PRIVATE -fno-tree-slp-vectorize)
     # Programs may call MPI from their exit handlers, so the library is never unloaded.
     target_link_options(tern_${abi} PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map
                         -Wl,--as-needed -Wl,-z,nodelete)

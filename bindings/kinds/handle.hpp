@@ -96,7 +96,7 @@ private:
 template <class T>
 inline Slot slot_of(Handle<T> handle) {
     const std::uintptr_t untagged = bits_of(handle) ^ handle_tag<T>;
-    if (untagged < slot_limit) return untagged;
+    if (likely(untagged < slot_limit)) return untagged;
     if constexpr (PredefinedHandles<T>::size == 1) return 0;
     const auto* entry = PredefinedHandles<T>::find(handle);
     return entry ? entry->slot : 0;
@@ -166,27 +166,31 @@ template <class T>
          +Traits::type_name);
 }
 
-// Remembers the slots of the handles in use, predefined or not, in a table that only the lock's holder may use.
+// Remembers the objects of the handles in use, predefined or not, in a table that only the lock's holder may use.
 template <class T>
 class KnownHandles {
 public:
     static T& object(Handle<T> handle, const char* name) {
         const Entry& entry = entry_for(handle);
-        T* found = entry.handle == handle ? T::Registered::find(entry.slot) : nullptr;
-        return __builtin_expect(found != nullptr, true) ? *found : learn(handle, name);
+        if (unlikely(entry.handle != handle) || unlikely(!entry.object)) return learn(handle, name);
+        return static_cast<T&>(*entry.object);
     }
 
 private:
-    using Entry = PredefinedHandle<Handle<T>>;
+    struct Entry {
+        Handle<T> handle;
+        typename T::Registered* object;
+    };
 
     static Entry& entry_for(Handle<T> handle) {
         return entries_[hash_of_predefined(bits_of(handle)) % std::size(entries_)];
     }
 
     [[gnu::noinline]] static T& learn(Handle<T> handle, const char* name) {
-        const Entry& entry = entry_for(handle) = {handle, slot_of<T>(handle)};
-        T* found = T::find(entry.slot);
+        T* found = T::find(slot_of<T>(handle));
         if (!found) reject_handle<T>(handle, name);
+        entry_for(handle).handle = handle;
+        found->cache_in(entry_for(handle).object);
         return *found;
     }
 
@@ -207,7 +211,7 @@ inline T& object(Handle<T> handle, const char* name) {
 
 template <class T>
 inline T* optional_object(Handle<T> handle, const char* name) {
-    return handle == HandleTraits<T>::null() ? nullptr : &object<T>(handle, name);
+    return unlikely(handle == HandleTraits<T>::null()) ? nullptr : &object<T>(handle, name);
 }
 
 // A new handle, which the program must free.

@@ -30,7 +30,8 @@ public:
     // The quick ways of Call. They fail for all but the favourite thread, and for that too after observe().
     bool try_acquire_unobserved(const char* holder) { return try_acquire_as(unobserved_favourite_, holder); }
     bool try_release_unobserved() {
-        if (!is_caller(unobserved_favourite_)) return false;
+        if (!is_caller(unobserved_favourite_)) [[unlikely]]
+            return false;
         favourite_inside_.store(nullptr, std::memory_order_release);
         return true;
     }
@@ -49,7 +50,7 @@ private:
     using Thread = std::atomic<const void*>;
 
     static bool is_caller(const Thread& thread) {
-        return thread.load(std::memory_order_relaxed) == __builtin_thread_pointer();
+        return likely(thread.load(std::memory_order_relaxed) == __builtin_thread_pointer());
     }
 
     bool try_acquire_as(const Thread& favourite, const char* holder) {

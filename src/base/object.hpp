@@ -108,13 +108,25 @@ public:
         this->release();
     }
 
+    // Makes a cache's entry point to this object until the object dies or gets another entry.
+    void cache_in(Registered*& entry) {
+        leave_cache();
+        cache_entry_ = &(entry = this);
+    }
+
 protected:
     ~Registered() override {
+        leave_cache();
         if (slot_ != 0) table_.erase(slot_, T::predefined_slots);
     }
 
 private:
+    void leave_cache() {
+        if (cache_entry_ && *cache_entry_ == this) *cache_entry_ = nullptr;
+    }
+
     static constinit inline SlotTable table_;
+    Registered** cache_entry_ = nullptr;
     Slot slot_ = 0;
     std::uint32_t handles_ = 0;
 };

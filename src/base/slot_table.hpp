@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "base/types.hpp"
+
 namespace tern {
 
 using Slot = std::uint32_t;
@@ -13,7 +15,7 @@ inline constexpr Slot slot_limit = 1U << 26;
 
 class SlotTable {
 public:
-    void* find(Slot slot) const { return slot < size_ ? objects_[slot] : nullptr; }
+    void* find(Slot slot) const { return likely(slot < size_) ? objects_[slot] : nullptr; }
     Slot size() const { return size_; }
 
     // Slots below `reserved` belong to predefined objects and are only ever assigned.

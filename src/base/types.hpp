@@ -24,6 +24,10 @@ inline constexpr std::size_t false_sharing_distance = 128;
 constexpr Count operator""_KiB(unsigned long long count) { return static_cast<Count>(count) << 10; }
 constexpr Count operator""_MiB(unsigned long long count) { return static_cast<Count>(count) << 20; }
 
+// For the parts of a condition, which [[likely]] does not reach. A taken branch costs as much as several instructions.
+[[gnu::always_inline]] constexpr bool likely(bool condition) { return __builtin_expect(condition, true); }
+[[gnu::always_inline]] constexpr bool unlikely(bool condition) { return __builtin_expect(condition, false); }
+
 template <class Integer>
 constexpr Integer round_up(Integer value, Integer multiple) {
     return (value + multiple - 1) / multiple * multiple;

@@ -29,7 +29,7 @@ public:
         return oldest;
     }
 
-    Request* oldest_unless_indexed() const { return indexed_count_ == 0 ? recent_.first() : nullptr; }
+    Request* oldest_unless_indexed() const { return likely(indexed_count_ == 0) ? recent_.first() : nullptr; }
     void pop_oldest() { recent_.pop_front(); }
 
 private:

@@ -66,7 +66,8 @@ Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note
 [[gnu::always_inline]] inline Request* begin_send(Peer& peer, const Envelope& envelope, std::uint32_t note,
                                                   const Buffer& buffer, bool synchronous) {
     const std::size_t size = buffer.bytes();
-    if (!synchronous && size <= transport::short_payload && buffer.contiguous() && --peer.quick_sends >= 0) [[likely]] {
+    if (!synchronous && likely(size <= transport::short_payload) && likely(buffer.contiguous()) &&
+        likely(--peer.quick_sends >= 0)) {
         const std::byte* data = buffer.data();
         const auto fill = [&](std::byte * payload) __attribute__((always_inline)) { copy_bytes(payload, data, size); };
         if (transport::wire.try_send_short(peer.route, make_header(PacketKind::eager, envelope, note), size, fill))
@@ -95,7 +96,7 @@ void begin_any_receive(Request& receive);
 
 // Starts a receive whose buffer and envelope are set. It may be complete on return.
 inline void begin_receive(Request& receive) {
-    if ((unexpected_messages.size() | !transfer_observers.empty()) == 0) [[likely]]
+    if (likely(unexpected_messages.size() == 0) && likely(transfer_observers.empty()))
         return posted_receives.push(receive);
     begin_any_receive(receive);
 }

@@ -82,14 +82,17 @@ struct Request : Link<>, Link<InBatch> {
     static constexpr Slot sent_slot = 1;
     static constexpr Slot proc_null_slot = 2;
     static constexpr Slot predefined_slots = 3;
-    static Request& sent() { return predefined_[sent_slot]; }
+    static Request& sent() {
+        if (predefined_[sent_slot].slot_ != sent_slot) __builtin_unreachable();  // which makes its handle a constant
+        return predefined_[sent_slot];
+    }
     static Request& from_proc_null() { return predefined_[proc_null_slot]; }
     static void create_predefined();
 
     // Null if no request has the slot.
     static Request* find(Slot slot) {
         auto* request = static_cast<Request*>(slots_.find(slot));
-        return request && request->phase != Phase::vacant ? request : nullptr;
+        return likely(request) && likely(request->phase != Phase::vacant) ? request : nullptr;
     }
 
     static Slot slot_count() { return slots_.size(); }

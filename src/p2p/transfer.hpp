@@ -38,7 +38,7 @@ enum class Synchrony : bool { standard, synchronous };
 void wait_for_active(const Request& request);
 
 inline void wait_for(const Request& request) {
-    if (request.active()) wait_for_active(request);
+    if (unlikely(request.active())) wait_for_active(request);
 }
 
 // Destroys a request that has failed, and throws its error.

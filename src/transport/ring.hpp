@@ -135,8 +135,7 @@ private:
 
     // Writers look at the reader's cache line only when their own copy of it says that the ring is full.
     bool has_room(std::uint64_t tail, std::size_t size) {
-        if (fits(tail, known_consumed_.load(std::memory_order_acquire), size)) [[likely]]
-            return true;
+        if (likely(fits(tail, known_consumed_.load(std::memory_order_acquire), size))) return true;
         const std::uint64_t head = consumed_.load(std::memory_order_acquire);
         if (!fits(tail, head, size)) return false;
         known_consumed_.store(head, std::memory_order_release);  // hands what we acquired on to other writers
@@ -150,11 +149,11 @@ private:
         return true;
     }
 
+    Cell cells_[CellCount];
     alignas(false_sharing_distance) std::atomic<std::uint64_t> reserved_;
     std::atomic<std::uint64_t> known_consumed_;
     alignas(false_sharing_distance) std::atomic<std::uint64_t> consumed_;
-    alignas(false_sharing_distance) Cell cells_[CellCount];
-    std::byte area_[AreaSize];
+    alignas(false_sharing_distance) std::byte area_[AreaSize];
 };
 
 }  // namespace tern::transport

@@ -65,7 +65,7 @@ public:
     template <class Fill>
     [[gnu::always_inline]] bool try_send_in_lane(LocalRoute& route, const Header& header, std::size_t size,
                                                  Fill&& fill) {
-        return route.lane &&
+        return likely(route.lane) &&
                try_push(route, *route.lane, {.sequence = route.inbox_packets, .kind = header.kind}, header, size, fill);
     }
 
@@ -121,7 +121,7 @@ private:
     [[gnu::noinline, gnu::flatten]] bool read_lane(OpenLane& open) {
         const std::uint16_t turn = open.inbox_packets;
         const auto absorb = [&](const Cell& cell, Seal seal, std::span<const std::byte> payload) {
-            return seal.sequence == turn && Receiver::absorb(packet_in(cell, seal, payload));
+            return likely(seal.sequence == turn) && Receiver::absorb(packet_in(cell, seal, payload));
         };
         return open.lane->pop_while<short_payload>(absorb, Receiver::is_hungry) || read_one(open, Receiver::handle);
     }

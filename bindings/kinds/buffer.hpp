@@ -13,7 +13,7 @@ inline std::byte* plain_address(const void* address, const char* name) {
 }
 
 inline Buffer checked_buffer(const void* address, Count count, MPI_Datatype type, const char* name) {
-    if (unlikely(type == MPI_DATATYPE_NULL) && count == 0)  // MPICH allows it, and programs written for it do it
+    if (unlikely(type == MPI_DATATYPE_NULL) && unlikely(count == 0))  // MPICH allows it, and programs written for it do it
         type = MPI_BYTE;
     return Buffer::checked(plain_address(address, name), count, object<Datatype>(type, "the datatype"));
 }

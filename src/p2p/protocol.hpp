@@ -37,8 +37,11 @@ inline constexpr Count eager_limit = 16_KiB;
 
 inline transport::Header make_header(PacketKind kind, const Envelope& envelope, std::uint32_t note) {
     const auto source = static_cast<std::uint32_t>(envelope.source);
-    return {static_cast<std::uint8_t>(kind), note, envelope.context,
-            static_cast<std::uint64_t>(envelope.tag) << 32 | source};
+    std::uint64_t tag = static_cast<std::uint32_t>(envelope.tag);
+    // Otherwise g++ may reload a spilt tag as 64 bits. That load cannot be forwarded from the 32-bit store, so it
+    // waits until the previous message's line has been written.
+    asm("" : "+r"(tag));
+    return {static_cast<std::uint8_t>(kind), note, envelope.context, tag << 32 | source};
 }
 
 inline Envelope envelope_of(const transport::Header& header) {

@@ -12,9 +12,13 @@ inline std::byte* plain_address(const void* address, const char* name) {
     return address_of(address);
 }
 
+// MPICH takes the null datatype for an empty buffer, and programs written for it rely on that.
+[[gnu::cold, gnu::noinline]] inline MPI_Datatype in_place_of_null_type(Count count) {
+    return count == 0 ? MPI_BYTE : MPI_DATATYPE_NULL;
+}
+
 inline Buffer checked_buffer(const void* address, Count count, MPI_Datatype type, const char* name) {
-    if (unlikely(type == MPI_DATATYPE_NULL) && unlikely(count == 0))  // MPICH allows it, and programs written for it do it
-        type = MPI_BYTE;
+    if (type == MPI_DATATYPE_NULL) type = in_place_of_null_type(count);
     return Buffer::checked(plain_address(address, name), count, object<Datatype>(type, "the datatype"));
 }
 

@@ -36,14 +36,6 @@ struct alignas(cache_line) Cell {
 };
 static_assert(sizeof(Cell) == cache_line && std::endian::native == std::endian::little);
 
-inline void prefetch_to_write(const Cell* cell) {
-#if defined(__x86_64__)
-    asm("prefetchw %0" : : "m"(*cell));  // the built-in needs a flag for this, and processors without it ignore it
-#else
-    __builtin_prefetch(cell, 1);
-#endif
-}
-
 enum class Writers { one, many };
 
 template <std::uint32_t CellCount, std::uint32_t AreaSize, Writers writers>
@@ -65,7 +57,6 @@ public:
         write(cell, size <= short_payload ? cell.payload : area_ + payload_offset(next, size));
         cell.seal_bits.store(std::bit_cast<std::uint64_t>(seal) | stamp_of(tail) | size << 8 * offsetof(Seal, size),
                              std::memory_order_release);  // pairs with Cell::seal()
-        if (writers == Writers::one) prefetch_to_write(&cells_[(cells_of(tail) + cells_claimed_ahead) % CellCount]);
         return true;
     }
 
@@ -103,10 +94,6 @@ public:
 
 private:
     static_assert((CellCount & (CellCount - 1)) == 0 && (AreaSize & (AreaSize - 1)) == 0, "counters wrap");
-
-    // Stores leave a core in order, so without this a burst would wait for each cell's line in turn.
-    // Measured in a bare loop: 9.6 ns a packet in place of 17.
-    static constexpr std::uint32_t cells_claimed_ahead = 16;
 
     // A position counts cells in its low half and bytes of the area in its high half, so one atomic holds both.
     // The carry when the count of cells wraps lands below the size of a line, where it is ignored.

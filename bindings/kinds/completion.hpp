@@ -40,6 +40,13 @@ inline void finish_receive(Request& request, const Statuses& status) {
     if (!request.predefined()) request.destroy();
 }
 
+inline void receive(const Buffer& buffer, int source, int tag, Context& context, const Statuses& status) {
+    Status quick;
+    if (source != proc_null && try_quick_receive({context.id(Channel::user), source, tag}, buffer, quick)) [[likely]]
+        return status.set(0, quick);
+    finish_receive(post_user_receive(buffer, source, tag, context), status);
+}
+
 bool test_one(const Requests& requests, const Statuses& status, Retire retire);
 
 void wait_all(Requests requests, Statuses statuses);

@@ -64,6 +64,15 @@ int usable_cores(const CpuSet& allowed) {
     return static_cast<int>(std::min<long>(allowed.count(), cgroup_limit("cpu", quota_of)));
 }
 
+void start_on_own_core(int index, int ranks) {
+    const CpuSet allowed = CpuSet::of_this_thread();
+    unsigned cpu = 0;
+    for (long skip = long{index} * allowed.count() / ranks; !allowed.has(cpu) || skip-- > 0;) ++cpu;
+    CpuSet own;
+    own.add(cpu);
+    if (own.bind_this_thread()) allowed.bind_this_thread();
+}
+
 long available_memory() {
     const std::string table = read_file("/proc/meminfo").value_or("");
     const auto words = split(table, " \n");

@@ -18,6 +18,7 @@ public:
 
     void add(unsigned cpu) { CPU_SET_S(cpu, sizeof parts_, parts_.data()); }
     void add(const CpuSet& other) { CPU_OR_S(sizeof parts_, parts_.data(), parts_.data(), other.parts_.data()); }
+    bool has(unsigned cpu) const { return CPU_ISSET_S(cpu, sizeof parts_, parts_.data()); }
     int count() const { return CPU_COUNT_S(sizeof parts_, parts_.data()); }
     bool bind_this_thread() const { return sched_setaffinity(0, sizeof parts_, parts_.data()) == 0; }
 
@@ -27,6 +28,10 @@ private:
 
 // How many ranks can run at once on `allowed` within this process's cgroup quota.
 int usable_cores(const CpuSet& allowed);
+
+// Moves this thread to the core that it would have if `ranks` were dealt out in blocks, but leaves it free to move.
+// The kernel is slow to even out ranks that yield, and puts neighbours together only by chance.
+void start_on_own_core(int index, int ranks);
 
 // The bytes that the machine could give now, swap included, or the limit of this process's cgroup if that is less.
 long available_memory();

@@ -6,6 +6,7 @@
 #include "base/settings.hpp"
 #include "launch/heap.hpp"
 #include "launch/job.hpp"
+#include "launch/machine.hpp"
 #include "p2p/notice.hpp"
 #include "p2p/protocol.hpp"
 #include "p2p/stand_in.hpp"
@@ -77,6 +78,7 @@ void start_engine() {
     engine_running = true;
     setting(Setting::deadlock);  // a bad value is an error now, and not in the middle of a wait
     launch::heap.tune();
+    if (launch::job().crowded) launch::start_on_own_core(launch::job().local_index, launch::job().local_size);
     if (setting(Setting::summary) || setting(Setting::check) || !setting_text(Setting::trace).empty())
         tool::start_requested_tools();
 }
@@ -120,6 +122,15 @@ bool poll_until(bool (*done)(const void*), const void* argument) {
         give_way(monotonic_time());
     }
     return false;
+}
+
+[[gnu::noinline]] bool try_yield() {
+    const Nanoseconds before = monotonic_time();
+    if (before < shun_yields_until) return false;
+    yield_core();
+    const Nanoseconds after = monotonic_time();
+    if (after - before > shortest_slice) note_lost_slice(after, after - before);
+    return true;
 }
 
 void signal_other_threads() {

@@ -38,6 +38,9 @@ bool poll_until(const Condition& done) {
            poll_until([](const void* call) -> bool { return (*static_cast<const Condition*>(call))(); }, &done);
 }
 
+// Yields the core without letting go of the lock, unless yields have lately cost whole time slices.
+bool try_yield();
+
 void signal_other_threads();
 
 // Call after any change that another thread's wait_until() may be waiting for.

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 
+#include "launch/heap.hpp"
 #include "p2p/group.hpp"
 #include "p2p/notice.hpp"
 #include "p2p/protocol.hpp"
@@ -243,21 +244,65 @@ struct QuickReceiver {
     static bool is_hungry() { return false; }
 };
 
+// Polls for try_quick_receive(). Once a message has had to be queued, later ones must not overtake it.
+struct DirectReceiver {
+    static constinit inline Envelope pattern{};
+    static constinit inline std::byte* data = nullptr;
+    static constinit inline Count room = -1;  // negative when the message has come
+    static constinit inline Status* status = nullptr;
+
+    static bool absorb(const transport::Packet& packet) {
+        const Envelope envelope = envelope_of(packet.header);
+        const auto size = static_cast<Count>(packet.payload.size());
+        if (PacketKind{packet.header.kind} != PacketKind::eager || size > room || !pattern.accepts(envelope) ||
+            unexpected_messages.size() > 0) [[unlikely]]
+            return false;
+        copy_bytes(data, packet.payload.data(), size);
+        *status = {envelope.source, envelope.tag, size};
+        room = -1;
+        return true;
+    }
+
+    [[gnu::noinline]] static void handle(const transport::Packet& packet) {
+        if (!absorb(packet)) handle_packet(packet);
+    }
+
+    static bool is_hungry() { return false; }
+};
+
+// Polls for as long as the cost of a request would count: a microsecond or two, or a few passes through the scheduler.
+// The lock is kept throughout, and nothing else advances, so this ends as soon as there is other work.
+template <class Receiver, class Condition>
+void poll_briefly_until(Condition done) {
+    constexpr int most_polls = 400, polls_per_yield = 50;
+    for (int polls = 0; !done() && polls < most_polls; ++polls) {
+        if (!core_lock.biased_to_caller() || !peers_with_output.empty() || !ready_tasks.empty()) return;
+        if (transport::wire.poll<Receiver>() || !ranks_outnumber_cores) continue;
+        if (!try_yield()) return;
+        polls += polls_per_yield;
+    }
+}
+
 }  // namespace
 
+[[gnu::flatten]] bool try_quick_receive(const Envelope& pattern, const Buffer& buffer, Status& status) {
+    if (unexpected_messages.size() > 0 || !posted_receives.empty() || !transfer_observers.empty() ||
+        !buffer.contiguous())
+        return false;
+    launch::heap.tend();
+    DirectReceiver::pattern = pattern;
+    DirectReceiver::data = buffer.data();
+    DirectReceiver::room = buffer.bytes();
+    DirectReceiver::status = &status;
+    poll_briefly_until<DirectReceiver>([] { return DirectReceiver::room < 0 || unexpected_messages.size() > 0; });
+    return DirectReceiver::room < 0;
+}
+
 [[gnu::flatten]] void try_quick_receives(ShortMessages& messages) {
-    // After this, the cost of a request no longer counts: a microsecond or two, or a few passes through the scheduler.
-    constexpr int most_polls = 400, polls_per_yield = 50;
     if (!transfer_observers.empty()) return;
     QuickReceiver::expected = &messages;
     if (unexpected_messages.size() > 0 && !QuickReceiver::take_from_queue()) return;
-    // The lock is kept throughout, and nothing else advances, so this ends as soon as there is other work.
-    for (int polls = 0; messages.missing != 0 && polls < most_polls; ++polls) {
-        if (!core_lock.biased_to_caller() || !peers_with_output.empty() || !ready_tasks.empty()) return;
-        if (transport::wire.poll<QuickReceiver>() || !ranks_outnumber_cores) continue;
-        yield_core();
-        polls += polls_per_yield;
-    }
+    poll_briefly_until<QuickReceiver>([&] { return messages.missing == 0; });
 }
 
 void receive_message(Request& receive, Message& message) {

@@ -18,6 +18,7 @@ inline constexpr int wildcard_shapes = 4;
 
 class PostedQueue {
 public:
+    bool empty() const { return indexed_count_ == 0 && recent_.empty(); }
     void push(Request& receive) { recent_.push_back(receive); }
     void remove(Request& receive);
 

@@ -121,6 +121,9 @@ struct ShortMessages {
 // ordinary receive. No posted receive may accept these messages.
 void try_quick_receives(ShortMessages& messages);
 
+// The same for one eager message of the program's, while both queues are empty.
+bool try_quick_receive(const Envelope& pattern, const Buffer& buffer, Status& status);
+
 void cancel_receive(Request& receive);
 
 // Handles some of the packets that have arrived. Tells whether there were any.

@@ -168,6 +168,8 @@ void Waiter::idle() {
 // The first call only arms the doorbell, so that the caller looks at its condition once more before any sleep.
 void Waiter::sleep() {
     transport::Doorbell& doorbell = transport::wire.doorbell();
+    const transport::Doorbell::Ticket previous = armed_ ? ticket_ : 0;
+    bool woke_early = false;
     if (!armed_) {
         armed_ = true;
         ++armed_waiters;
@@ -180,6 +182,7 @@ void Waiter::sleep() {
             nap_ = std::clamp(tool::watch_wait(*this), first_nap, longest_nap);
         }
         transport::wire.prepare_to_sleep(nap_);
+        const Nanoseconds asleep_from = monotonic_time();
         {
             const Unlocked unlocked;
             doorbell.sleep(ticket_, nap_);
@@ -188,10 +191,16 @@ void Waiter::sleep() {
             idle_rounds_ = 0;
             return disarm();
         }
+        woke_early = naps_ == 1 && monotonic_time() - asleep_from < first_nap;
         nap_ = std::min(8 * nap_, longest_nap);
     }
     look_around_if_due();
     ticket_ = doorbell.arm(!peers_with_output.empty());
+    // A long nap is safe only once the bell has been armed throughout a whole first one.
+    if (woke_early || (naps_ > 0 && doorbell.rang_since(previous))) {
+        nap_ = first_nap;
+        naps_ = 0;
+    }
     for (Peer* peer = peers_with_output.first(); peer; peer = List<Peer>::after(*peer))
         transport::Transport::request_room(peer->route);
 }

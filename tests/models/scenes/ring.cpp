@@ -1,0 +1,93 @@
+// Tern's Ring, made so small that it fills and wraps: every packet arrives once, whole and in its writer's order.
+#include "transport/ring.hpp"
+
+#include "explorer/model.hpp"
+
+namespace model {
+namespace {
+
+using tern::transport::Cell;
+using tern::transport::Seal;
+using tern::transport::Writers;
+using Sizes = std::vector<std::size_t>;
+
+constexpr std::size_t largest_packet = 128;
+
+std::byte content_of(std::size_t writer, std::size_t number) {
+    return static_cast<std::byte>(16 * writer + number + 1);
+}
+
+template <class Ring>
+void write_packets(std::size_t writer, const Sizes& sizes) {
+    for (std::size_t number = 0; number < sizes.size();) {
+        checkpoint({number});
+        number += world<Ring>().try_push({}, sizes[number], [&](Cell& cell, std::byte* payload) {
+            cell.sender = static_cast<int>(writer);
+            for (std::size_t at = 0; at < sizes[number]; ++at) payload[at] = content_of(writer, number);
+        });
+    }
+}
+
+template <class Ring>
+void read_packets(const std::vector<Sizes>& sizes) {
+    std::size_t taken[most_threads]{}, left = 0;
+    for (const Sizes& each : sizes) left += each.size();
+    const auto read = [&](const Cell& cell, Seal, std::span<const std::byte> payload) {
+        const std::size_t writer = cell.sender, number = taken[writer]++;
+        require(number < sizes[writer].size() && payload.size() == sizes[writer][number], "a wrong packet");
+        for (const std::byte byte : payload) require(byte == content_of(writer, number), "a wrong byte");
+        --left;
+        return true;
+    };
+    while (left > 0) {
+        checkpoint({taken[0], taken[1]});
+        if (!world<Ring>().empty()) world<Ring>().template pop_while<largest_packet>(read, [] { return true; });
+    }
+}
+
+// The last thread reads.
+template <class Ring>
+Scene ring_scene(const char* name, const std::vector<Sizes>& sizes, std::vector<PlantedBug> bugs = {},
+                 int earlier_packets = 0) {
+    return {.name = name,
+            .threads = static_cast<int>(sizes.size()) + 1,
+            .memory = sizeof(Ring),
+            .buffers_stores = true,
+            .play =
+                [=](std::size_t thread) {
+                    thread < sizes.size() ? write_packets<Ring>(thread, sizes[thread]) : read_packets<Ring>(sizes);
+                },
+            .prepare =
+                [=] {
+                    for (int packet = 0; packet < earlier_packets; ++packet) {
+                        world<Ring>().try_push({}, 0, [](Cell&, std::byte*) {});
+                        world<Ring>().template pop_while<0>([](auto&&...) { return true; }, [] { return false; });
+                    }
+                },
+            .conclude = [] { require(world<Ring>().empty(), "a packet too many"); },
+            .bugs = std::move(bugs)};
+}
+
+}  // namespace
+
+std::vector<Scene> ring_scenes(bool thorough) {
+    using Lane = tern::transport::Ring<2, 2 * largest_packet, Writers::one>;
+    using Inbox = tern::transport::Ring<2, 2 * largest_packet, Writers::many>;
+    constexpr PlantedBug no_release{Bug::stores_do_not_release, "stores do not release", "race"};
+    constexpr PlantedBug no_acquire{Bug::loads_do_not_acquire, "loads do not acquire", "race"};
+    constexpr PlantedBug split{Bug::updates_are_not_atomic, "a reservation is not atomic", "race"};
+    constexpr int before_wrap = (1 << 16) - 2;
+
+    std::vector scenes{
+        ring_scene<Lane>("a lane", {{8, 64, 128, 128, 0, 40, 128, 32}}, {no_release, no_acquire}),
+        ring_scene<Lane>("a lane whose stamps wrap", {{8, 8, 64, 8, 8}}, {}, before_wrap),
+        ring_scene<Inbox>("an inbox", {{64, 8}, {128, 128}}, {no_release, no_acquire, split}),
+    };
+    if (thorough) {
+        scenes.push_back(ring_scene<Inbox>("an inbox whose stamps wrap", {{8, 64, 8}, {8, 8}}, {}, before_wrap));
+        scenes.push_back(ring_scene<Inbox>("an inbox, four times round", {{64, 8, 128, 40}, {128, 128, 0, 64}}));
+    }
+    return scenes;
+}
+
+}  // namespace model

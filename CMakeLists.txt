@@ -8,10 +8,12 @@ option(TERN_TESTS "Build the tests" OFF)
 option(TERN_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/toolchain.cmake)
+include(cmake/layout.cmake)
 
 add_subdirectory(src)
 add_subdirectory(bindings)
 add_subdirectory(tools)
+add_subdirectory(packaging)
 add_subdirectory(examples)
 
 if(TERN_TESTS)

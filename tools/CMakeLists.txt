@@ -2,14 +2,6 @@
 find_library(HWLOC_LIBRARY hwloc REQUIRED)
 find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 
-# A symbolic link in the build tree and in the install; `path` starts from their top.
-function(add_link path target)
-    cmake_path(GET path PARENT_PATH directory)
-    file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/${directory})
-    file(CREATE_LINK ${target} ${CMAKE_BINARY_DIR}/${path} SYMBOLIC)
-    install(FILES ${CMAKE_BINARY_DIR}/${path} DESTINATION ${directory})
-endfunction()
-
 # It runs inside the dynamic loader, before any C library or sanitizer is there.
 add_library(tern-redirect MODULE redirect/audit.cpp)
 target_include_directories(tern-redirect PRIVATE .)
@@ -18,12 +10,19 @@ target_link_options(tern-redirect PRIVATE -nostdlib -fno-sanitize=all -Wl,--no-u
 set_target_properties(tern-redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/tern)
 install(TARGETS tern-redirect DESTINATION lib/tern)
 
-file(GLOB sources CONFIGURE_DEPENDS mpiexec/*.cpp)
+# The parts of mpiexec that `tern run` needs too.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} mpiexec/*.cpp)
+set(starting mpiexec/elf_file.cpp mpiexec/environment.cpp mpiexec/locate.cpp mpiexec/process.cpp mpiexec/redirection.cpp)
+list(REMOVE_ITEM sources ${starting})
+add_library(tern_starting OBJECT ${starting})
+target_include_directories(tern_starting PUBLIC .)
+target_link_libraries(tern_starting PUBLIC tern_base)
+add_dependencies(tern_starting tern-redirect)
+
 add_executable(mpiexec ${sources} $<TARGET_OBJECTS:tern_base> $<TARGET_OBJECTS:tern_launch>
                $<TARGET_OBJECTS:tern_survey>)
-target_include_directories(mpiexec PRIVATE . ${HWLOC_INCLUDE_DIR})
-target_link_libraries(mpiexec PRIVATE tern_base tern_private_runtime ${HWLOC_LIBRARY})
-add_dependencies(mpiexec tern-redirect)
+target_include_directories(mpiexec PRIVATE ${HWLOC_INCLUDE_DIR})
+target_link_libraries(mpiexec PRIVATE tern_starting tern_private_runtime ${HWLOC_LIBRARY})
 install(TARGETS mpiexec DESTINATION bin)
 add_link(bin/mpirun mpiexec)
 
@@ -44,7 +43,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS tern/*.cpp)
 add_executable(tern ${sources} $<TARGET_OBJECTS:tern_base> $<TARGET_OBJECTS:tern_launch> $<TARGET_OBJECTS:tern_survey>
                $<TARGET_OBJECTS:tern_transport>)
 target_include_directories(tern PRIVATE . ${CMAKE_CURRENT_BINARY_DIR} ${OTF2_INCLUDE_DIR})
-target_link_libraries(tern PRIVATE tern_transport tern_private_runtime CLI11::CLI11 nlohmann_json::nlohmann_json ${OTF2_LIBRARY})
+target_link_libraries(tern PRIVATE tern_starting tern_transport tern_private_runtime CLI11::CLI11
+                      nlohmann_json::nlohmann_json ${OTF2_LIBRARY})
 # CLI11 and the JSON library take several times as long to optimise as to compile, and are kept to a file each.
 set_source_files_properties(tern/main.cpp tern/report/results.cpp
                             PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
@@ -68,6 +68,7 @@ endfunction()
 add_compiler_wrapper(mpicc C cc TERN_CC cc -lmpi_abi)
 add_compiler_wrapper(mpicxx C++ c++ TERN_CXX cxx -lmpi_abi)
 add_link(bin/mpic++ mpicxx)
+add_link(bin/mpiCC mpicxx)  # Meson tries all three names, and would take another MPI's if its version is higher
 
 if(TERN_FORTRAN)
     execute_process(COMMAND ${TERN_GFORTRAN} -dumpversion OUTPUT_VARIABLE gfortran_version OUTPUT_STRIP_TRAILING_WHITESPACE)

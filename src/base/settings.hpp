@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "base/types.hpp"
@@ -12,24 +13,25 @@ namespace tern {
 enum class Setting { initial_error_handler, transport, interface, deadlock, summary, check, trace, heap };
 
 struct SettingFacts {
-    enum class Type { choice, number, text };
-
     std::string_view name;
-    Type type;
     std::string_view default_value;
     std::string_view help;
-    std::string_view choices = {};  // separated by '|'
-    Count least = 0;                // of a number, which may end in K, M or G
-    Count most = 0;
+    std::string_view choices = {};  // separated by '|'; without any, the value is free text
+
+    bool is_text() const { return choices.empty(); }
 };
 
 std::span<const SettingFacts> all_settings();
 
-// A number, or the index of a choice. Throws if the variable holds something else.
+// The index of a choice. Throws if the variable holds something else.
 Count setting(Setting which);
 std::string_view setting_text(Setting which);
 
 // Takes the place of the variable from now on. Throws if the setting cannot have the value.
 void override_setting(Setting which, std::string_view text);
+
+// Judges one "NAME=value" of an environment. Throws if it gives a setting a bad value. Returns a warning if the name
+// looks like one of Tern's but is none, and else nothing.
+std::string review_variable(std::string_view assignment);
 
 }  // namespace tern

@@ -36,6 +36,9 @@ struct Membership {
     std::string parent_port;
 };
 
+// For rank 0 where our mpiexec has not done it: warns of misspelt variables, and ends the job if a value is bad.
+void review_environment(Client& client);
+
 // Writes a line to standard error in one piece.
 void print_message(std::string_view message);
 

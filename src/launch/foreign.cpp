@@ -117,6 +117,7 @@ std::optional<Membership> join_foreign_launcher() {
     unsetenv("PMI_FD");
     unsetenv("PMIX_NAMESPACE");
     setenv(rank_taken_variable, "1", 1);
+    if (membership.job.rank == 0) review_environment(*membership.client);  // the others wait for it as they meet
     meet_other_ranks(membership);
     return membership;
 }

@@ -41,9 +41,11 @@ private:
 };
 
 Membership start_alone() {
-    return {{.id = random_value<std::uint32_t>(), .key = random_value<JobKey>()},
-            create_node_memory(),
-            std::make_unique<SingletonClient>()};
+    auto client = std::make_unique<SingletonClient>();
+    const bool started_by_a_rank = !variable(rank_taken_variable).empty() || !variable(mpiexec_socket_variable).empty();
+    if (!started_by_a_rank) review_environment(*client);
+    return {
+        {.id = random_value<std::uint32_t>(), .key = random_value<JobKey>()}, create_node_memory(), std::move(client)};
 }
 
 // Our mpiexec removes other launchers' variables, so if both are there the other launcher is the inner one.
@@ -135,6 +137,16 @@ std::string Client::lookup(int rank, std::string_view name) {
     std::optional<std::string> value = find(rank, name);
     if (!value) fail(ErrorClass::other, "the launcher has no value \"{}\" of rank {}", name, rank);
     return std::move(*value);
+}
+
+void review_environment(Client& client) try {
+    for (char** entry = environ; *entry; ++entry) {
+        if (const std::string warning = review_variable(*entry); !warning.empty()) print_message("tern: " + warning);
+    }
+} catch (const Error& error) {
+    std::fflush(nullptr);
+    client.abort(1, fmt::format("tern: {}", error.what()));
+    _exit(1);
 }
 
 void print_message(std::string_view message) { std::fputs(fmt::format("{}\n", message).c_str(), stderr); }

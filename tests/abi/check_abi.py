@@ -1,4 +1,4 @@
-"""Checks one binary interface. A peer is looked for in $TERN_PEERS/{mpich,openmpi}, then where Debian puts it."""
+"""Checks one binary interface. A peer is looked for in $PEER_MPIS/{mpich,openmpi}, then where Debian puts it."""
 
 import os
 import re
@@ -27,7 +27,7 @@ def run(*command: str | Path, source: str = "") -> str:
 
 
 def peer_file(in_peers: str, on_debian: str) -> Path:
-    peers = [Path(os.environ["TERN_PEERS"], in_peers)] if "TERN_PEERS" in os.environ else []
+    peers = [Path(os.environ["PEER_MPIS"], in_peers)] if "PEER_MPIS" in os.environ else []
     for path in [*peers, *Path("/usr").glob(on_debian)]:
         if path.exists():
             return path

@@ -7,7 +7,8 @@ import signal
 import time
 from pathlib import Path
 
-from support import ACTOR_SOURCE, MPIEXEC, PREFIX, Case, Result, Word, introductions, mpiexec, run, started
+from support import (ACTOR_SOURCE, MPIEXEC, PREFIX, TERN, Case, Result, Word, build_for_other_mpi, introductions,
+                     mpiexec, run, started)
 
 CLUSTER = Path(os.environ["CLUSTER"])
 ACTOR, HEAT = CLUSTER / "actor", CLUSTER / "heat"
@@ -57,6 +58,11 @@ class Slurm(ClusterCase):
                 self.prints(srun(mode, "--distribution=cyclic", ACTOR), introductions([0, 3], [1, 4], [2, 5]))
                 self.reports(srun(mode, ACTOR, "abort", 7), "rank 5")
                 self.reports(srun(mode, ACTOR, "exit", 0), "rank 5 on node3 exited without calling MPI_Finalize")
+
+    def test_prebuilt_programs_behind_the_prefix_command(self) -> None:
+        for mode, soname in ("--mpi=pmix", "libmpi.so.12"), ("--mpi=pmi2", "libmpi.so.40"):
+            with self.subTest(mode):
+                self.prints(srun(mode, TERN, "run", build_for_other_mpi(soname, self.scratch)), IN_PAIRS)
 
     def test_srun_with_nothing_to_talk_to(self) -> None:
         result = srun("--mpi=none", ACTOR)

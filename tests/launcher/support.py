@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -13,9 +14,12 @@ from typing import IO, Any
 PREFIX = Path(os.environ["PREFIX"]).resolve()
 SANITIZED = bool(os.environ.get("SANITIZE"))
 MPIEXEC = PREFIX / "bin/mpiexec"
+TERN = PREFIX / "bin/tern"
 ACTOR = PREFIX / "tests/launcher_actor_standard"
 ACTOR_SOURCE = Path(__file__).with_name("actor.c")
 LIMIT_SECONDS = 60
+FAMILIES = {"libmpi_abi.so.1": "", "libmpi.so.12": "tern/mpich", "libmpich.so.12": "tern/mpich",
+            "libmpi.so.0": "tern/mpich", "libmpi.so.40": "tern/openmpi"}
 
 Word = str | Path | int
 Result = subprocess.CompletedProcess[str]
@@ -32,6 +36,18 @@ def run(*command: Word, stdin: str = "", variables: dict[str, str] | None = None
 
 def mpiexec(*arguments: Word, **options: Any) -> Result:
     return run(MPIEXEC, *arguments, **options)
+
+
+def build_for_other_mpi(soname: str, directory: Path, *flags: Word) -> Path:
+    """An actor whose MPI lies in its RPATH, and has only useless symbols."""
+    symbols = {*re.findall(r"(MPI_\w+)\(", ACTOR_SOURCE.read_text())}
+    source = "".join(f"int {name}() {{ __builtin_trap(); }}" for name in symbols)
+    source += "char ompi_mpi_comm_world[512], ompi_mpi_int[512], ompi_mpi_op_sum[2048], ompi_mpi_info_null[256];"
+    library, program = directory / soname, directory / f"for-{soname}"
+    run("cc", "-shared", "-fPIC", f"-Wl,-soname,{soname}", "-o", library, "-xc", "-", stdin=source, check=True)
+    run("cc", f"-I{PREFIX / 'include' / FAMILIES[soname]}", ACTOR_SOURCE, library, "-o", program,
+        f"-Wl,--disable-new-dtags,-rpath,{directory}", *flags, check=True)
+    return program
 
 
 def pretend(hosts: str) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import shutil
 import unittest
 
-from support import ACTOR, SANITIZED, Case, Result, Word, introductions, run
+from support import ACTOR, PREFIX, SANITIZED, TERN, Case, Result, Word, build_for_other_mpi, introductions, run
 
 
 class Hydra(Case):
@@ -23,6 +23,18 @@ class Hydra(Case):
 
     def test_programs_that_a_rank_starts_are_jobs_of_one(self) -> None:
         self.prints(self.launch("-n", 2, ACTOR, "system", f"'{ACTOR}'"), introductions([0]) * 2)
+
+    @unittest.skipIf(SANITIZED or not (PREFIX / "lib/tern/openmpi").is_dir(), "needs a plain build of all ABIs")
+    def test_prebuilt_programs_behind_the_prefix_command(self) -> None:
+        for soname in "libmpi.so.12", "libmpi.so.40":
+            self.prints(self.launch("-n", 2, TERN, "run", build_for_other_mpi(soname, self.scratch)),
+                        introductions([0, 1]))
+
+    def test_mistakes_in_settings_are_said_once(self) -> None:
+        result = self.launch("-n", 3, "env", "TERN_HAEP=keep", ACTOR, "system", f"'{ACTOR}'")
+        self.assertEqual((result.returncode, result.stderr.count("TERN_HAEP")), (0, 1))
+        result = self.launch("-n", 3, "env", "TERN_HEAP=kep", ACTOR)
+        self.assertEqual((result.returncode, result.stderr.count("did you mean keep?")), (1, 1))
 
     def test_abort(self) -> None:
         self.assertEqual(self.launch("-n", 2, ACTOR, "abort", 7).returncode, 7)

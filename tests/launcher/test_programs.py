@@ -1,16 +1,14 @@
 """Building programs with the wrappers, and running programs that were built for other MPIs."""
 
-import re
 import shutil
 import unittest
 from pathlib import Path
 
-from support import ACTOR, ACTOR_SOURCE, PREFIX, SANITIZED, Case, Word, introductions, mpiexec, run
+from support import (ACTOR, ACTOR_SOURCE, FAMILIES, PREFIX, SANITIZED, TERN, Case, Word, build_for_other_mpi,
+                     introductions, mpiexec, run)
 
 MPICC = PREFIX / "bin/mpicc"
 INCLUDE, LIB = PREFIX / "include", PREFIX / "lib"
-FAMILIES = {"libmpi_abi.so.1": "", "libmpi.so.12": "tern/mpich", "libmpich.so.12": "tern/mpich",
-            "libmpi.so.0": "tern/mpich", "libmpi.so.40": "tern/openmpi"}
 
 needs_plain_build = unittest.skipIf(SANITIZED, "a sanitized library needs a program that is built alike")
 
@@ -62,22 +60,10 @@ class Wrappers(Case):
 class Prebuilt(Case):
     """The other MPI is a library with the right name and symbols, all of which are useless."""
 
-    def other_mpi(self, soname: str) -> Path:
+    def build(self, soname: str, *flags: Word) -> Path:
         if not (LIB / FAMILIES[soname]).is_dir():
             self.skipTest(f"the ABI of {soname} is not built")
-        text = ACTOR_SOURCE.read_text()
-        symbols = {*re.findall(r"(MPI_\w+)\(", text)}
-        source = "".join(f"int {name}() {{ __builtin_trap(); }}" for name in symbols)
-        source += "char ompi_mpi_comm_world[512], ompi_mpi_int[512], ompi_mpi_op_sum[2048], ompi_mpi_info_null[256];"
-        library = self.scratch / soname
-        self.succeeds(run("cc", "-shared", "-fPIC", f"-Wl,-soname,{soname}", "-o", library, "-xc", "-", stdin=source))
-        return library
-
-    def build(self, soname: str, *flags: Word) -> Path:
-        program = self.scratch / f"for-{soname}"
-        self.succeeds(run("cc", f"-I{INCLUDE / FAMILIES[soname]}", ACTOR_SOURCE, self.other_mpi(soname), "-o", program,
-                          f"-Wl,--disable-new-dtags,-rpath,{self.scratch}", *flags))
-        return program
+        return build_for_other_mpi(soname, self.scratch, *flags)
 
     def test_every_family_despite_its_rpath(self) -> None:
         for soname in FAMILIES:
@@ -86,6 +72,14 @@ class Prebuilt(Case):
                 self.assertLess(run(program).returncode, 0)
                 self.prints(mpiexec("-n", 2, program), introductions([0, 1]))
 
+    def test_the_prefix_command_passes_all_words_on(self) -> None:
+        words = "ps", "--help", "--", "", "a  b"
+        for prefix in ("run",), ("run", "--"):
+            self.assertEqual(self.succeeds(run(TERN, *prefix, "printf", "%s|", *words)), "|".join(words) + "|")
+        self.assertEqual(run(TERN, "run", "sh", "-c", "exit 7").returncode, 7)
+        self.fails(run(TERN, "run", "./absent"), 127, "cannot start ./absent: No such file")
+        self.assertRegex(run(TERN, "run").stderr, "command is required")
+
     def test_through_wrappers_and_the_loader(self) -> None:
         program = self.build("libmpi_abi.so.1")
         loader = self.succeeds(run("readelf", "-l", program)).split("interpreter: ")[1].split("]")[0]
@@ -93,7 +87,8 @@ class Prebuilt(Case):
                             loader, "--library-path", self.scratch, program), introductions([0, 1, 2]))
 
     def test_a_library_loaded_late_by_its_link(self) -> None:
-        (self.scratch / "libmpi.so").symlink_to(self.other_mpi("libmpi_abi.so.1"))
+        self.build("libmpi_abi.so.1")
+        (self.scratch / "libmpi.so").symlink_to("libmpi_abi.so.1")
         script = "import ctypes, sys; m = ctypes.CDLL(sys.argv[1]); print(m.MPI_Init(None, None), m.MPI_Finalize())"
         self.prints(mpiexec("-n", 2, "python3", "-c", script, self.scratch / "libmpi.so"), ["0 0"] * 2)
 

@@ -9,6 +9,7 @@
 namespace bench {
 
 const char* const usage = R"(usage: mpiexec -n RANKS tern-bench [OPTION...] BENCHMARK...
+Measures the speed and memory of an MPI, and checks every payload.
 
   -m, --message-size [MIN:]MAX  sizes in bytes, doubling from MIN to MAX; MIN: leaves MAX as it is
   -M, --mem-limit SIZE          the most memory for a rank's buffers (1G). With no MAX, sizes go as far as it allows
@@ -18,7 +19,7 @@ const char* const usage = R"(usage: mpiexec -n RANKS tern-bench [OPTION...] BENC
   -f, --full                    also show the fastest and slowest sample, and the iterations
       --format table|json|csv   `tern report` plots JSON and CSV files side by side
       --label TEXT              the name of these results in plots (the MPI library's)
-  -h, --help
+  -h, --help                    show this text
 
 A number may end in K, M, G or T, for powers of 1024.
 )";

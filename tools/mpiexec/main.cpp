@@ -6,6 +6,7 @@
 #include "mpiexec/head.hpp"
 #include "mpiexec/planner.hpp"
 #include "mpiexec/remote.hpp"
+#include "mpiexec/review.hpp"
 #include "mpiexec/trace.hpp"
 
 int main(int argc, char** argv) try {
@@ -16,6 +17,7 @@ int main(int argc, char** argv) try {
 
     Options options = parse_options(arguments);
     if (!options.answer.empty()) return std::fputs(options.answer.c_str(), stdout) < 0;
+    review_settings(options);
     const bool traces = !options.trace_directory.empty();
     if (traces) prepare_trace(options);
     const int status = Head(make_plan(options), options.tagging, options.timeout_seconds).run();

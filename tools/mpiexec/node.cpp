@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include <memory>
 
 #include "base/error.hpp"
 #include "launch/text.hpp"
+#include "mpiexec/locate.hpp"
 #include "mpiexec/redirection.hpp"
 
 namespace tern::mpiexec {
@@ -23,27 +23,6 @@ void add_rank_variables(Words& variables, int rank, int size, int local_rank, in
     add(local_rank,
         {"MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK", "MV2_COMM_WORLD_LOCAL_RANK"});
     add(local_size, {"MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE"});
-}
-
-// A bare name is looked for in the search path and PATH. Any relative name may then lie in the working directory
-// or in the one that mpiexec was started in.
-std::string locate(const Program& program, const std::string& path_variable, const std::string& launch_directory) {
-    const std::string& name = program.command[0];
-    const bool bare = name.find('/') == name.npos;
-    const std::string path = bare ? program.search_path + ':' + path_variable : "";
-    std::vector<std::string_view> directories = launch::split(path, ":");
-    directories.insert(directories.end(), {program.directory, launch_directory});
-
-    int reason = ENOENT;
-    for (const std::string_view directory : directories) {
-        std::string file = resolve(name, resolve(std::string(directory), program.directory));
-        struct stat status {};
-        if (stat(file.c_str(), &status) != 0) continue;
-        if (S_ISREG(status.st_mode) && access(file.c_str(), X_OK) == 0) return file;
-        reason = EACCES;
-    }
-    errno = reason;
-    fail_with_errno(ErrorClass::spawn, "cannot start " + name);
 }
 
 }  // namespace

@@ -86,6 +86,11 @@ Signal read_signal(int source) {
     return {number, info.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT)};
 }
 
+void replace_process(const Command& command) {
+    execvpe(command.file.c_str(), pointers_to(command.arguments).data(), pointers_to(command.environment).data());
+    fail_with_errno(ErrorClass::spawn, "cannot start " + command.file);
+}
+
 pid_t start_process(const Command& command) {
     std::vector<char*> arguments = pointers_to(command.arguments);
     std::vector<char*> environment = pointers_to(command.environment);

@@ -30,8 +30,10 @@ struct Command {
     bool detached = false;  // out of the terminal's reach; other children are killed when this process dies
 };
 
-// Throws if the command cannot be executed.
+// These throw if the command cannot be executed.
 pid_t start_process(const Command& command);
+// Heeds only the file, the arguments and the environment.
+[[noreturn]] void replace_process(const Command& command);
 
 struct Pipe {
     Descriptor read_end;

@@ -52,16 +52,28 @@ void show_settings() {
         fmt::print("  {}={}{}\n      {}\n", facts.name, survey::printable(value),
                    value == facts.default_value ? "" : fmt::format("  (the default is \"{}\")", facts.default_value),
                    facts.help);
-        if (!facts.choices.empty()) fmt::print("      one of {}\n", facts.choices);
+        if (!facts.is_text()) fmt::print("      one of {}\n", facts.choices);
+    }
+    for (char** entry = environ; *entry; ++entry) {
+        std::string mistake;
         try {
-            if (facts.type != SettingFacts::Type::text) setting(which);
+            mistake = review_variable(*entry);
         } catch (const Error& error) {
-            fmt::print("      wrong: {}\n", survey::printable(error.what()));
+            mistake = error.what();
         }
+        if (!mistake.empty()) fmt::print("  wrong: {}\n", survey::printable(mistake));
     }
 }
 
 }  // namespace
+
+std::string describe_settings() {
+    std::string text = "Settings:";
+    for (const SettingFacts& facts : all_settings()) {
+        text += fmt::format("\n  {}={}\n        {}", facts.name, facts.is_text() ? "TEXT" : facts.choices, facts.help);
+    }
+    return text + "\n\nSettings are environment variables. The first of a setting's choices is its default.";
+}
 
 void show_info() {
     const std::string prefix = install_prefix();

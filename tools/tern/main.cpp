@@ -8,11 +8,26 @@
 
 int main(int argc, char** argv) try {
     using namespace tern::command;
-    CLI::App app("Looks into Tern and the jobs that run on it.", "tern");
+    // The program's words must not meet the parser, which would take some for its own.
+    if (argc > 2 && argv[1] == std::string_view("run")) {
+        if (argv[2][0] != '-') return run_on_tern({argv + 2, argv + argc});
+        if (argc > 3 && argv[2] == std::string_view("--")) return run_on_tern({argv + 3, argv + argc});
+    }
+
+    CLI::App app("Looks into Tern MPI and the jobs that run on it.", "tern");
     app.set_version_flag("--version", "tern (Tern MPI) " TERN_VERSION);
     app.require_subcommand(1);
     app.add_subcommand("ps", "List your running jobs and what each rank is doing")->callback(list_jobs);
-    app.add_subcommand("info", "Show the version, binary interfaces, transports and settings")->callback(show_info);
+    app.add_subcommand("info", "Show the version, binary interfaces, transports and settings")
+        ->footer(describe_settings())
+        ->callback(show_info);
+    app.add_subcommand("run", "Run a program built for MPICH or Open MPI on Tern, under another launcher")
+        ->footer(
+            "Put it in front of the program, as in: srun --mpi=pmix tern run ./program\n"
+            "Tern's own mpiexec needs no such prefix.")
+        ->add_option("command", "The program and its arguments")
+        ->expected(1, -1)
+        ->required();
 
     std::vector<std::string> inputs;
     std::string output;
@@ -24,7 +39,7 @@ int main(int argc, char** argv) try {
 
     std::string directory;
     CLI::App* convert = app.add_subcommand("convert", "Turn the logs that TERN_TRACE leaves into an OTF2 archive");
-    convert->add_option("directory", directory)->required();
+    convert->add_option("directory", directory, "Where the logs are; the archive takes their place")->required();
     convert->callback([&] { convert_trace(directory); });
 
     CLI11_PARSE(app, argc, argv);

@@ -1,0 +1,10 @@
+#include <mpi.h>
+#include <stdio.h>
+
+int main(void) {
+    int size = 0;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    printf("one of %d\n", size);
+    return MPI_Finalize();
+}

@@ -1,0 +1,30 @@
+"""scripts/package. The packages are unpacked, never installed."""
+
+import os
+import re
+
+from moved_install import HERE, Case
+
+
+class Packages(Case):
+    def test_both(self) -> None:
+        tarball, package = self.shell('PREFIX=$P "$1" out', HERE.parents[1] / "scripts/package").splitlines()
+        self.shell('tar -xf "$1"; dpkg-deb --raw-extract "$2" root', tarball, package)
+        root = self.scratch / "root"
+
+        self.shell('tern-*/bin/mpicc "$1" -o from_tarball; root/usr/bin/mpicc.tern "$1" -o from_deb',
+                   HERE / "project/ranks.c")
+        self.runs_on(next(self.scratch.glob("tern-*")), "./from_tarball")
+        self.runs_on(next(root.glob("usr/lib/*/tern")), "./from_deb")
+        self.assertRegex((root / "DEBIAN/control").read_text(), r"Depends: libc6 \(>= .*libhwloc15")
+        self.assertEqual([path for path in root.rglob("*") if not path.exists()], [])
+
+        # With echo in place of update-alternatives, the scripts show what they would do.
+        (self.scratch / "update-alternatives").symlink_to("/bin/echo")
+        joined, left = (self.shell('PATH=$PWD root/DEBIAN/$1 "$2"', *step)
+                        for step in (("postinst", "configure"), ("prerm", "remove")))
+        links = re.findall(r"--(?:install|slave) /(\S+) \S+ /(\S+)", joined)
+        self.assertIn(("usr/bin/mpiexec", "usr/bin/mpiexec.tern"), links)
+        for shared_name, ours in links:
+            self.assertEqual((os.path.lexists(root / shared_name), (root / ours).exists()), (False, True), ours)
+        self.assertEqual(re.findall(r"--install \S+ (\S+ \S+)", joined), re.findall("--remove (.*)", left))

@@ -1,0 +1,25 @@
+#include "mpiexec/review.hpp"
+
+#include <cstdio>
+#include <set>
+
+#include "base/settings.hpp"
+#include "mpiexec/environment.hpp"
+
+namespace tern::mpiexec {
+
+void review_settings(const Options& options) {
+    Environment common = Environment::of_this_process();
+    common.assign(options.variables);
+    std::set<std::string> said;
+    for (const Section& section : options.sections) {
+        Environment environment = common;
+        environment.assign(section.program.variables);
+        for (const std::string& assignment : environment.assignments()) {
+            const std::string warning = review_variable(assignment);
+            if (!warning.empty() && said.insert(warning).second) std::fprintf(stderr, "mpiexec: %s\n", warning.c_str());
+        }
+    }
+}
+
+}  // namespace tern::mpiexec

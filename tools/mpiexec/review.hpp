@@ -1,0 +1,11 @@
+// Looks for mistakes in a job's settings before it starts, so that they are said once and cost the ranks nothing.
+#pragma once
+
+#include "mpiexec/options.hpp"
+
+namespace tern::mpiexec {
+
+// Prints a warning for each misspelt variable, and throws if a value is bad.
+void review_settings(const Options& options);
+
+}  // namespace tern::mpiexec

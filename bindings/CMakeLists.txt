@@ -50,7 +50,8 @@ function(add_binding abi name version)
     target_compile_options(tern_${abi} PRIVATE -fno-tree-slp-vectorize)
     # Programs may call MPI from their exit handlers, so the library is never unloaded.
     target_link_options(tern_${abi} PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map
-                        -Wl,--as-needed -Wl,-z,nodelete)
+                        -Wl,--as-needed -Wl,-z,nodelete -Wl,-T,${CMAKE_CURRENT_SOURCE_DIR}/abi/common_code.ld)
+    set_target_properties(tern_${abi} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/abi/common_code.ld)
     name_library(tern_${abi} ${abi} ${name} ${version})
     install(FILES ${headers}/mpi.h DESTINATION include${folder_${abi}})
 endfunction()

@@ -1,5 +1,7 @@
 #include "p2p/engine.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
 #include "base/pool.hpp"
@@ -21,8 +23,8 @@ namespace {
 constexpr int spin_rounds_on_own_core = 4000;
 // For a core that turns out to be shared, with another job or with the very thread that we wait for.
 constexpr int spin_rounds_on_shared_core = 32;
-// A yield takes 200 to 400 ns if nobody else wants the core, and two switches more if somebody does.
-constexpr Nanoseconds longest_idle_yield = 900;
+// A yield that is quicker than this found nobody else who wanted the core. On some kernels none is that quick.
+constexpr Nanoseconds quickest_switch = 500;
 // Whoever keeps the core for longer is computing, and yielding to it early would only cost us a time slice.
 constexpr Nanoseconds longest_turn_of_a_waiter = 100'000;
 // The scheduler's time slices.
@@ -54,6 +56,14 @@ void note_lost_slice(Nanoseconds now, Nanoseconds away) {
     shun_yields_until = now + std::min(away, longest_slice) * (shunning_factor - 1);
 }
 
+// Whether this thread has had to let another run since it last asked.
+bool has_lost_core() {
+    static constinit thread_local long switches = 0;
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return std::exchange(switches, usage.ru_nivcsw) != usage.ru_nivcsw;
+}
+
 // Yields, and learns from that how the next waits should go.
 void give_way(Nanoseconds now) {
     Nanoseconds away = -now;
@@ -63,8 +73,9 @@ void give_way(Nanoseconds now) {
         away += monotonic_time();
     }
     if (away > shortest_slice) note_lost_slice(now + away, away);
-    const bool shared_with_waiter = away > longest_idle_yield && away < longest_turn_of_a_waiter;
-    if (spin_rounds != 0) spin_rounds = shared_with_waiter ? spin_rounds_on_shared_core : spin_rounds_on_own_core;
+    if (spin_rounds == 0) return;
+    const bool shared_with_waiter = away > quickest_switch && away < longest_turn_of_a_waiter && has_lost_core();
+    spin_rounds = shared_with_waiter ? spin_rounds_on_shared_core : spin_rounds_on_own_core;
 }
 
 }  // namespace

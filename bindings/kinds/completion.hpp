@@ -5,6 +5,7 @@
 #include "kinds/status.hpp"
 #include "p2p/point_to_point.hpp"
 #include "p2p/probe.hpp"
+#include "p2p/quick_receive.hpp"
 
 namespace tern::binding {
 
@@ -45,6 +46,11 @@ inline void receive(const Buffer& buffer, int source, int tag, Context& context,
     if (source != proc_null && try_quick_receive({context.id(Channel::user), source, tag}, buffer, quick)) [[likely]]
         return status.set(0, quick);
     finish_receive(post_user_receive(buffer, source, tag, context), status);
+}
+
+inline void finish_exchange(const Exchange& exchange, const Statuses& status) {
+    if (exchange.send) return finish_receive(exchange.start_receive(), status);
+    receive(exchange.in, exchange.source, exchange.tag, exchange.context, status);
 }
 
 bool test_one(const Requests& requests, const Statuses& status, Retire retire);

@@ -16,6 +16,10 @@ Task scan_within(Call& call, Buffer in, Buffer out, const Op& op);
 Task allgather_within(Call& call, Buffer own, const Blocks& all);
 Task exchange_with_neighbours(Call& call, const Blocks& out, const Blocks& in, const Neighbours& neighbours);
 
+// For long data within one machine.
+bool suits_slates(const Geometry& geometry, Count bytes);
+Task allreduce_on_slates(Call& call, Buffer in, Buffer out, Kernel kernel);
+
 // A broadcast as a step of another algorithm, whose ranks all know the size.
 Task spread(Call& call, Buffer buffer, int root, Scope scope);
 

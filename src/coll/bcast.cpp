@@ -32,7 +32,7 @@ public:
         for (int child = tree_.children(); child-- > 0;) transfers.send(data, tree_.child(child));
     }
 
-    bool goes_on() const { return bytes_ > eager_limit && call_.size() > 2; }
+    bool goes_on() const { return bytes_ > longest_piece && call_.size() > 2; }
     Count bytes() const { return bytes_; }
 
 private:

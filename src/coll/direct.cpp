@@ -4,6 +4,7 @@
 
 #include "coll/algorithms.hpp"
 #include "launch/heap.hpp"
+#include "p2p/quick_receive.hpp"
 
 namespace tern::coll {
 namespace {

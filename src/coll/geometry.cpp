@@ -36,7 +36,8 @@ Geometry::Geometry(const Group& group) : size_(group.size()), rank_(group.own_ra
         if (group[rank].job != job.id) return;
     if (job.placement.machine_count() > 1) place(group);
     const int machines = placement_ ? placement_->machine_count() : 1;
-    crowded_ = machines == 1 && job.crowded;
+    shares_memory_ = machines == 1;
+    crowded_ = shares_memory_ && job.crowded;
     if (machines == 1 || machines == size_) {
         placement_ = nullptr;
         return;

@@ -46,6 +46,9 @@ public:
     // through the scheduler, so few wide steps win.
     bool crowded() const { return crowded_; }
 
+    // All members are ranks of this job on this machine.
+    bool shares_memory() const { return shares_memory_; }
+
     // Null unless there are several machines, and one of them has several members.
     const launch::Placement* placement() const { return placement_; }
     launch::Placement::Seat seat() const { return seat_; }
@@ -70,6 +73,7 @@ private:
 
     int size_;
     int rank_;
+    bool shares_memory_ = false;
     bool crowded_ = false;
     bool consecutive_ = true;
     const launch::Placement* placement_ = nullptr;

@@ -134,19 +134,7 @@ void Buffer::unpack(Count offset, std::span<const std::byte> from) const {
     if (!from.empty()) StreamMover<false>(from.data()).move_loop(type->tiling(), address, offset, std::ssize(from));
 }
 
-// Small stores wait for each line to come from the other core, where one long copy replaces lines whole. Measured with
-// blocks of 8 and 16 bytes, the detour saves 30% of an exchange between far cores and costs 3% between near ones.
-void Buffer::pack_for_other_core(Count offset, std::span<std::byte> to) const {
-    constexpr std::size_t shortest_detour = 2_KiB;
-    constexpr Count largest_small_block = 256;
-    alignas(cache_line) std::byte stage[16_KiB];
-    if (contiguous() || to.size() < shortest_detour || to.size() > sizeof stage ||
-        size_of_first_block(type->tiling()) > largest_small_block) {
-        return pack(offset, to);
-    }
-    pack(offset, {stage, to.size()});
-    std::memcpy(to.data(), stage, to.size());
-}
+Count Buffer::first_block_size() const { return size_of_first_block(type->tiling()); }
 
 void copy(const Buffer& from, const Buffer& to) { copy(from, 0, to, 0, std::min(from.bytes(), to.bytes())); }
 

@@ -48,8 +48,9 @@ struct Buffer {
     // Copy any range of the packed stream. They keep no state and need no lock; seeking is O(depth + log blocks).
     void pack(Count offset, std::span<std::byte> to) const;
     void unpack(Count offset, std::span<const std::byte> from) const;
-    // pack(), for a piece of memory that another core read last.
-    void pack_for_other_core(Count offset, std::span<std::byte> to) const;
+
+    // Of the first run of contiguous bytes, as a sign of how finely the data is scattered.
+    Count first_block_size() const;
 };
 
 // Copies as many bytes as the shorter buffer has.

@@ -1,25 +1,26 @@
 // The receiving half of the protocol.
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
-#include "launch/heap.hpp"
+#include "base/streaming_copy.hpp"
 #include "p2p/group.hpp"
 #include "p2p/notice.hpp"
 #include "p2p/protocol.hpp"
-#include "p2p/task.hpp"
+#include "transport/node_memory.hpp"
 
 namespace tern {
 namespace {
 
 // Senders are paused while unexpected messages take more than this, and until they take half as much.
 constexpr std::size_t unexpected_limit = 32_MiB;
+// A message this long would only push everything else out of a core's share of the cache.
+constexpr Count least_uncached_message = 8_MiB;
 constexpr std::size_t index_bytes_per_message = 128;
 
 constinit std::size_t unexpected_bytes = 0;
 constinit bool any_peer_paused = false;
 
-std::size_t memory_for(const Message& message) { return sizeof message + message.head_size; }
+std::size_t memory_for(const Message& message) { return sizeof message + message.head_size + index_bytes_per_message; }
 
 [[gnu::cold]] void pause_sender(Peer& sender) {
     if (std::exchange(sender.paused_by_us, true)) return;
@@ -34,21 +35,12 @@ std::size_t memory_for(const Message& message) { return sizeof message + message
     });
 }
 
-void keep_message(const Arrival& arrival, std::span<const std::byte> head) {
-    if (arrival.envelope.context == notice_context) return take_notice(arrival.sender, head);
-    auto* message = new (pool.allocate(sizeof(Message) + head.size())) Message{{}, arrival, nullptr, head.size()};
-    copy_bytes(reinterpret_cast<std::byte*>(message + 1), head.data(), head.size());
-    unexpected_messages.push(*message);
-    unexpected_bytes += memory_for(*message) + index_bytes_per_message;
-    if (unexpected_bytes > unexpected_limit) pause_sender(peers[arrival.sender]);
-    tell_observers(&TransferObserver::arrived_unexpected, *message);
+void keep_message(Message& message) {
+    unexpected_messages.push(message);
+    unexpected_bytes += memory_for(message);
+    if (unexpected_bytes > unexpected_limit) pause_sender(peers[message.sender]);
+    tell_observers(&TransferObserver::arrived_unexpected, message);
     signal_waiters();  // they may be probing
-}
-
-void free_message(Message& message) {
-    unexpected_bytes -= memory_for(message) + index_bytes_per_message;
-    pool.deallocate(&message, memory_for(message));
-    if (any_peer_paused && unexpected_bytes < unexpected_limit / 2) resume_senders();
 }
 
 [[gnu::cold]] void report_truncation(Request& receive) {
@@ -63,6 +55,8 @@ void store_piece(Request& receive, Count offset, std::span<const std::byte> piec
     const Count size = std::min(static_cast<Count>(piece.size()), receive.status.bytes - offset);
     if (size <= 0) return;
     if (receive.sink) return receive.sink->consume(offset, piece.first(size));
+    if (receive.status.bytes >= least_uncached_message && receive.buffer().contiguous())
+        return streaming_copy(receive.buffer().data() + offset, piece.data(), size);
     receive.buffer().unpack(offset, piece.first(size));
 }
 
@@ -82,13 +76,17 @@ transport::BulkTicket try_receive_in_bulk(Request& receive, const Arrival& arriv
     return transport::wire.receive_bulk(receive.peer->route, rest_of(receive), completion_of(receive));
 }
 
-void start_filling(Request& receive, const Arrival& arrival, std::span<const std::byte> head) {
+void match(Request& receive, const Arrival& arrival) {
     tell_observers(&TransferObserver::matched, receive, arrival);
     receive.length = arrival.length;
     receive.note = arrival.note;
     receive.status = {arrival.envelope.source, arrival.envelope.tag,
                       std::min(arrival.length, receive.buffer().bytes())};
     if (receive.status.bytes < arrival.length) report_truncation(receive);
+}
+
+void start_filling(Request& receive, const Arrival& arrival, std::span<const std::byte> head) {
+    match(receive, arrival);
     if (arrival.offer == 0) {
         store_piece(receive, 0, head);
         return receive.complete();
@@ -108,7 +106,11 @@ void start_filling(Request& receive, const Arrival& arrival, std::span<const std
 }
 
 void handle_arrival(Request* receive, const Arrival& arrival, std::span<const std::byte> head) {
-    receive ? start_filling(*receive, arrival, head) : keep_message(arrival, head);
+    if (receive) return start_filling(*receive, arrival, head);
+    if (arrival.envelope.context == notice_context) return take_notice(arrival.sender, head);
+    Message& message = Message::create(arrival, head.size());
+    copy_bytes(message.room(), head.data(), head.size());
+    keep_message(message);
 }
 
 void handle_offer(const transport::Packet& packet) {
@@ -122,12 +124,70 @@ void handle_offer(const transport::Packet& packet) {
         handle_arrival(posted_receives.take(arrival.envelope), arrival, head);
 }
 
-void handle_data(const transport::Packet& packet) {
+// Until a receive turns up, the pieces are kept. The message then counts as arriving with its last one.
+void continue_assembly(Peer& sender, std::span<const std::byte> piece) {
+    Assembly& whole = *sender.assembly;
+    const Count size = std::ssize(piece);
+    if (size > whole.length - whole.moved) return;
+    if (!whole.receive && (whole.receive = posted_receives.take(whole.envelope))) {
+        match(*whole.receive, whole);
+        whole.receive->peer = &sender;
+        whole.receive->phase = Phase::filling;
+        if (whole.kept) store_piece(*whole.receive, 0, whole.kept->head().first(whole.moved));
+        if (whole.kept) Message::destroy(*whole.kept);
+    }
+    if (whole.receive) {
+        store_piece(*whole.receive, whole.moved, piece);
+    } else {
+        if (!whole.kept) whole.kept = &Message::create(whole, whole.length);
+        std::memcpy(whole.kept->room() + whole.moved, piece.data(), size);
+    }
+    if ((whole.moved += size) < whole.length) return;
+    const std::unique_ptr<Assembly> finished(std::exchange(sender.assembly, nullptr));
+    whole.receive ? whole.receive->complete() : keep_message(*whole.kept);
+}
+
+void handle_opening(const transport::Packet& packet) {
+    Peer& sender = peers[packet.sender];
+    Count length = 0;
+    if (packet.payload.size() != longest_piece + sizeof length || sender.assembly) return;
+    std::memcpy(&length, packet.payload.data() + longest_piece, sizeof length);
+    if (length < longest_piece || length > eager_limit) return;
+    sender.assembly = new Assembly{{envelope_of(packet.header), length, packet.sender, packet.header.note, 0}};
+    continue_assembly(sender, packet.payload.first(longest_piece));
+}
+
+void handle_sequel(const transport::Packet& packet) {
+    if (Peer& sender = peers[packet.sender]; sender.assembly) continue_assembly(sender, packet.payload);
+}
+
+Request* receive_filled_by(const transport::Packet& packet) {
     Request* receive = Request::find(static_cast<Slot>(packet.header.first));
-    if (!receive || receive->phase != Phase::filling || receive->peer->process != packet.sender) return;
+    return receive && receive->phase == Phase::filling && receive->peer->process == packet.sender ? receive : nullptr;
+}
+
+void handle_data(const transport::Packet& packet) {
+    Request* receive = receive_filled_by(packet);
+    if (!receive) return;
     store_piece(*receive, receive->moved, packet.payload);
     receive->moved += static_cast<Count>(packet.payload.size());
     if (receive->moved >= receive->length) receive->complete();
+}
+
+void handle_loan(const transport::Packet& packet) {
+    Request* receive = receive_filled_by(packet);
+    if (!receive || receive->peer->route.remote) return;
+    try {
+        transport::view_in_pieces(static_cast<transport::Place>(packet.header.second),
+                                  receive->status.bytes - receive->moved,
+                                  [&](Count offset, std::span<const std::byte> piece) {
+                                      store_piece(*receive, receive->moved + offset, piece);
+                                  });
+    } catch (const Error& error) {
+        receive->set_error(error);
+    }
+    send_control(*receive->peer, PacketKind::repaid, receive->partner);
+    receive->complete();
 }
 
 void handle_revoke(const transport::Packet& packet) {
@@ -170,20 +230,6 @@ void handle_eager(const transport::Packet& packet) {
     handle_arrival(receive, {envelope, size, packet.sender, packet.header.note, 0}, packet.payload);
 }
 
-void handle_packet(const transport::Packet& packet) {
-    switch (PacketKind{packet.header.kind}) {
-        case PacketKind::eager: return handle_eager(packet);
-        case PacketKind::offer: return handle_offer(packet);
-        case PacketKind::data: return handle_data(packet);
-        case PacketKind::revoke: return handle_revoke(packet);
-        case PacketKind::accept:
-        case PacketKind::revoked: return handle_answer(packet);
-        case PacketKind::pause:
-        case PacketKind::resume: return handle_flow_control(packet);
-        case PacketKind::census: return tool::handle_census_packet(packet);
-    }
-}
-
 struct PacketReceiver {
     static constexpr transport::Handler handle = handle_packet;
 
@@ -200,109 +246,30 @@ struct PacketReceiver {
     static bool is_hungry() { return posted_receives.oldest_unless_indexed() != nullptr; }
 };
 
-// Polls for try_quick_receives().
-struct QuickReceiver {
-    static constinit inline ShortMessages* expected = nullptr;
-
-    static bool take(const Envelope& envelope, std::uint32_t note, std::span<const std::byte> payload) {
-        ShortMessages& wanted = *expected;
-        if (envelope.context != wanted.context || envelope.tag != wanted.tag || note != wanted.note ||
-            payload.size() != wanted.size)
-            return false;
-        for (std::uint32_t rest = wanted.missing; rest != 0; rest &= rest - 1) {
-            const int index = std::countr_zero(rest);
-            if (wanted.sources[index] != envelope.source) continue;
-            wanted.missing &= ~(1U << index);
-            copy_bytes(wanted.places + index * payload.size(), payload.data(), payload.size());
-            return true;
-        }
-        return false;
-    }
-
-    // Returns false if a message is there but is not as expected.
-    [[gnu::noinline]] static bool take_from_queue() {
-        for (std::uint32_t rest = expected->missing; rest != 0; rest &= rest - 1) {
-            const int source = expected->sources[std::countr_zero(rest)];
-            Message* message = unexpected_messages.find({expected->context, source, expected->tag});
-            if (!message) continue;
-            if (message->offer != 0 || !take(message->envelope, message->note, message->head())) return false;
-            unexpected_messages.remove(*message);
-            free_message(*message);
-        }
-        return true;
-    }
-
-    static bool absorb(const transport::Packet& packet) {
-        return PacketKind{packet.header.kind} == PacketKind::eager &&
-               take(envelope_of(packet.header), packet.header.note, packet.payload);
-    }
-
-    [[gnu::noinline]] static void handle(const transport::Packet& packet) {
-        if (!absorb(packet)) handle_packet(packet);
-    }
-
-    static bool is_hungry() { return false; }
-};
-
-// Polls for try_quick_receive(). Once a message has had to be queued, later ones must not overtake it.
-struct DirectReceiver {
-    static constinit inline Envelope pattern{};
-    static constinit inline std::byte* data = nullptr;
-    static constinit inline Count room = -1;  // negative when the message has come
-    static constinit inline Status* status = nullptr;
-
-    static bool absorb(const transport::Packet& packet) {
-        const Envelope envelope = envelope_of(packet.header);
-        const auto size = static_cast<Count>(packet.payload.size());
-        if (PacketKind{packet.header.kind} != PacketKind::eager || size > room || !pattern.accepts(envelope) ||
-            unexpected_messages.size() > 0) [[unlikely]]
-            return false;
-        copy_bytes(data, packet.payload.data(), size);
-        *status = {envelope.source, envelope.tag, size};
-        room = -1;
-        return true;
-    }
-
-    [[gnu::noinline]] static void handle(const transport::Packet& packet) {
-        if (!absorb(packet)) handle_packet(packet);
-    }
-
-    static bool is_hungry() { return false; }
-};
-
-// Polls for as long as the cost of a request would count: a microsecond or two, or a few passes through the scheduler.
-// The lock is kept throughout, and nothing else advances, so this ends as soon as there is other work.
-template <class Receiver, class Condition>
-void poll_briefly_until(Condition done) {
-    constexpr int most_polls = 400, polls_per_yield = 50;
-    for (int polls = 0; !done() && polls < most_polls; ++polls) {
-        if (!core_lock.biased_to_caller() || !peers_with_output.empty() || !ready_tasks.empty()) return;
-        if (transport::wire.poll<Receiver>() || !ranks_outnumber_cores) continue;
-        if (!try_yield()) return;
-        polls += polls_per_yield;
-    }
-}
-
 }  // namespace
 
-[[gnu::flatten]] bool try_quick_receive(const Envelope& pattern, const Buffer& buffer, Status& status) {
-    if (unexpected_messages.size() > 0 || !posted_receives.empty() || !transfer_observers.empty() ||
-        !buffer.contiguous())
-        return false;
-    launch::heap.tend();
-    DirectReceiver::pattern = pattern;
-    DirectReceiver::data = buffer.data();
-    DirectReceiver::room = buffer.bytes();
-    DirectReceiver::status = &status;
-    poll_briefly_until<DirectReceiver>([] { return DirectReceiver::room < 0 || unexpected_messages.size() > 0; });
-    return DirectReceiver::room < 0;
+void handle_packet(const transport::Packet& packet) {
+    switch (PacketKind{packet.header.kind}) {
+        case PacketKind::eager: return handle_eager(packet);
+        case PacketKind::opening: return handle_opening(packet);
+        case PacketKind::sequel: return handle_sequel(packet);
+        case PacketKind::offer: return handle_offer(packet);
+        case PacketKind::data: return handle_data(packet);
+        case PacketKind::loan: return handle_loan(packet);
+        case PacketKind::revoke: return handle_revoke(packet);
+        case PacketKind::accept:
+        case PacketKind::repaid:
+        case PacketKind::revoked: return handle_answer(packet);
+        case PacketKind::pause:
+        case PacketKind::resume: return handle_flow_control(packet);
+        case PacketKind::census: return tool::handle_census_packet(packet);
+    }
 }
 
-[[gnu::flatten]] void try_quick_receives(ShortMessages& messages) {
-    if (!transfer_observers.empty()) return;
-    QuickReceiver::expected = &messages;
-    if (unexpected_messages.size() > 0 && !QuickReceiver::take_from_queue()) return;
-    poll_briefly_until<QuickReceiver>([&] { return messages.missing == 0; });
+void free_message(Message& message) {
+    unexpected_bytes -= memory_for(message);
+    Message::destroy(message);
+    if (any_peer_paused && unexpected_bytes < unexpected_limit / 2) resume_senders();
 }
 
 void receive_message(Request& receive, Message& message) {

@@ -4,12 +4,14 @@
 #include <span>
 
 #include "base/list.hpp"
+#include "base/pool.hpp"
 #include "base/slot_table.hpp"
 #include "p2p/envelope.hpp"
 
 namespace tern {
 
 struct IndexEntry;
+struct Request;
 
 // A message as its first packet describes it.
 struct Arrival {
@@ -23,11 +25,24 @@ struct Arrival {
 
 // The head lies right after this in memory.
 struct Message : Link<>, Arrival {
+    static Message& create(const Arrival& arrival, std::size_t head_size) {
+        return *new (pool.allocate(sizeof(Message) + head_size)) Message{{}, arrival, nullptr, head_size};
+    }
+    static void destroy(Message& message) { pool.deallocate(&message, sizeof message + message.head_size); }
+
     IndexEntry* entries;
     std::size_t head_size;
 
     std::span<const std::byte> head() const { return {reinterpret_cast<const std::byte*>(this + 1), head_size}; }
+    std::byte* room() { return reinterpret_cast<std::byte*>(this + 1); }
     Status status() const { return {envelope.source, envelope.tag, length}; }
+};
+
+// An eager message whose sequels are still to come. They go to its receive, or else to a message that is kept.
+struct Assembly : Arrival, Pooled {
+    Request* receive = nullptr;
+    Message* kept = nullptr;
+    Count moved = 0;
 };
 
 }  // namespace tern

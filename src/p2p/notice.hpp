@@ -18,7 +18,7 @@ struct Listener {
 };
 constinit inline Listener listener;
 
-// At most eager_limit bytes, which are copied. Flow control does not hold notices back.
+// At most longest_piece bytes, which are copied. Flow control does not hold notices back.
 void send_notice(ProcessId destination, std::span<const std::byte> notice);
 
 // Has a later round of progress do what may not be done while a packet is being handled.

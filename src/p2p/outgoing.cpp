@@ -4,17 +4,15 @@
 
 #include "p2p/notice.hpp"
 #include "p2p/protocol.hpp"
+#include "transport/shared_heap.hpp"
 
 namespace tern {
 namespace {
 
-// Small enough that sender and receiver soon copy at the same time, large enough to hide the cost of a packet.
-constexpr Count data_piece = 8_KiB;
-constexpr Count remote_data_piece = 16_KiB;  // the most that a packet holds
-// The receiver is busy with this much while its answer travels.
-constexpr Count offer_head = 16_KiB;
 // This much fits in an offer's cell, and costs a short-of-room receiver no more than the envelope does.
 constexpr Count paused_offer_head = 16;
+// Less than this is copied twice sooner than a loan comes back.
+constexpr Count least_loan = 16_KiB;
 constexpr int quick_sends_between_polls = 512;
 constexpr int backlog_burst = 64;
 
@@ -23,19 +21,55 @@ bool try_send_words(Peer& peer, PacketKind kind, std::uint64_t first, std::uint6
                                     [](std::byte*) {});
 }
 
+// Small stores wait for each line to come from the other core, where one long copy replaces lines whole. Measured with
+// blocks of 8 and 16 bytes, the detour saves 30% of an exchange between far cores and costs 3% between near ones.
+void pack_payload(transport::Route& route, const Buffer& buffer, Count offset, std::span<std::byte> payload) {
+    constexpr std::size_t shortest_detour = 2_KiB;
+    constexpr Count largest_small_block = 256;
+    if (route.remote || payload.size() < shortest_detour || buffer.first_block_size() > largest_small_block)
+        return buffer.pack(offset, payload);
+    alignas(cache_line) std::byte stage[transport::max_payload];
+    buffer.pack(offset, {stage, payload.size()});
+    route.copy(payload.data(), stage, payload.size());
+}
+
 // Sends the next `size` bytes of the message, followed by `trailer`.
 bool try_send_bytes(Request& send, const transport::Header& header, Count size,
                     std::span<const std::byte> trailer = {}) {
-    const bool sent =
-        transport::wire.try_send(send.peer->route, header, size + trailer.size(), [&](std::byte* payload) {
-            if (size > 0) send.buffer().pack_for_other_core(send.moved, {payload, static_cast<std::size_t>(size)});
-            copy_bytes(payload + size, trailer.data(), trailer.size());
-        });
+    transport::Route& route = send.peer->route;
+    const Buffer buffer = send.buffer();
+    const bool sent = transport::wire.try_send(route, header, size + trailer.size(), [&](std::byte* payload) {
+        if (buffer.contiguous()) {
+            route.copy(payload, displace(buffer.data(), send.moved), size);
+        } else {
+            pack_payload(route, buffer, send.moved, {payload, static_cast<std::size_t>(size)});
+        }
+        copy_bytes(payload + size, trailer.data(), trailer.size());
+    });
     if (sent) send.moved += size;
     return sent;
 }
 
-// Sends the one packet that a request in a backlog stands for, and moves it to its next phase.
+bool goes_unasked(const Request& send) {
+    return send.length <= eager_limit && !send.synchronous &&
+           (!send.peer->has_paused_us || send.envelope.context == notice_context);
+}
+
+// It may stop between two fragments. The send then stays first in its backlog, so no other envelope comes between them.
+bool try_send_unasked(Request& send) {
+    if (send.length <= longest_piece)
+        return try_send_bytes(send, make_header(PacketKind::eager, send.envelope, send.note), send.length);
+    if (send.moved == 0 && !try_send_bytes(send, make_header(PacketKind::opening, send.envelope, send.note),
+                                           longest_piece, std::as_bytes(std::span(&send.length, 1))))
+        return false;
+    while (send.moved < send.length)
+        if (!try_send_bytes(send, {static_cast<std::uint8_t>(PacketKind::sequel)},
+                            std::min(send.length - send.moved, longest_piece)))
+            return false;
+    return true;
+}
+
+// Sends what a request in a backlog stands for, and moves it to its next phase.
 bool try_send_packet(Request& request) {
     Peer& peer = *request.peer;
     if (request.phase == Phase::control) {
@@ -45,16 +79,14 @@ bool try_send_packet(Request& request) {
         const auto ticket = static_cast<std::uint32_t>(request.ticket);
         if (!try_send_words(peer, PacketKind::accept, request.partner, request.slot(), ticket)) return false;
         request.phase = request.moved == request.length ? Phase::complete : ticket ? Phase::in_bulk : Phase::filling;
-    } else if (request.length <= eager_limit && !request.synchronous &&
-               (!peer.has_paused_us || request.envelope.context == notice_context)) {
-        if (!try_send_bytes(request, make_header(PacketKind::eager, request.envelope, request.note), request.length))
-            return false;
+    } else if (request.moved > 0 || goes_unasked(request)) {
+        if (!try_send_unasked(request)) return false;
         request.phase = Phase::complete;
     } else {
         const bool bare = peer.has_paused_us && request.length > paused_offer_head;
         const OfferTrailer trailer{request.length, request.slot(), request.buffer().contiguous()};
         if (!try_send_bytes(request, make_header(PacketKind::offer, request.envelope, request.note),
-                            bare ? 0 : std::min(request.length, offer_head), std::as_bytes(std::span(&trailer, 1))))
+                            bare ? 0 : std::min(request.length, longest_piece), std::as_bytes(std::span(&trailer, 1))))
             return false;
         request.phase = Phase::offered;
     }
@@ -88,13 +120,24 @@ bool send_backlog(Peer& peer) {
     return sent > 0;
 }
 
+// The place of what a send has left, if its receiver can read that for itself.
+std::optional<transport::Place> place_to_lend(const Request& send) {
+    if (send.peer->route.remote || send.length - send.moved < least_loan || !send.buffer().contiguous()) return {};
+    return transport::SharedHeap::place_in_any(rest_of(send).data(), send.length - send.moved);
+}
+
 // One piece at a time, so that a rank which also receives keeps both directions moving.
 bool send_stream_piece(Peer& peer) {
     Request* send = peer.streams.first();
     if (!send) return false;
+    if (const auto place = place_to_lend(*send)) {
+        if (!try_send_words(peer, PacketKind::loan, send->partner, *place)) return false;
+        peer.streams.remove(*send);
+        send->phase = Phase::in_bulk;
+        return true;
+    }
     const transport::Header header{static_cast<std::uint8_t>(PacketKind::data), 0, send->partner, 0};
-    const Count piece = peer.route.remote ? remote_data_piece : data_piece;
-    if (!try_send_bytes(*send, header, std::min(send->length - send->moved, piece))) return false;
+    if (!try_send_bytes(*send, header, std::min(send->length - send->moved, longest_piece))) return false;
     if (send->moved == send->length) {
         peer.streams.remove(*send);
         send->complete();
@@ -120,8 +163,8 @@ Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note
         catch_up_with(peer);
         const bool clear = peer.backlog.empty() && !peer.has_paused_us && transfer_observers.empty();
         peer.quick_sends = clear ? quick_sends_between_polls : 0;
-    } else if (const Count size = buffer.bytes(); !synchronous && size <= eager_limit && buffer.contiguous()) {
-        const auto fill = [&](std::byte* payload) { copy_bytes(payload, buffer.data(), size); };
+    } else if (const Count size = buffer.bytes(); !synchronous && size <= longest_piece && buffer.contiguous()) {
+        const auto fill = [&](std::byte* payload) { peer.route.copy(payload, buffer.data(), size); };
         if (transport::wire.try_send(peer.route, make_header(PacketKind::eager, envelope, note), size, fill))
             return nullptr;
     }
@@ -143,7 +186,7 @@ Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note
 
 void cancel_send(Request& send) {
     if (send.phase == Phase::offered) return send_control(*send.peer, PacketKind::revoke, send.slot());
-    if (send.phase != Phase::queued) return;
+    if (send.phase != Phase::queued || send.moved > 0) return;
     send.peer->backlog.remove(send);
     complete_cancelled(send);
 }
@@ -179,8 +222,11 @@ void send_accept(Request& receive, transport::BulkTicket ticket) {
 
 void handle_answer(const transport::Packet& packet) {
     Request* send = Request::find(static_cast<Slot>(packet.header.first));
-    if (!send || send->phase != Phase::offered || send->peer->process != packet.sender) return;
-    if (PacketKind{packet.header.kind} == PacketKind::revoked) return complete_cancelled(*send);
+    const PacketKind answer{packet.header.kind};
+    const Phase expected = answer == PacketKind::repaid ? Phase::in_bulk : Phase::offered;
+    if (!send || send->phase != expected || send->peer->process != packet.sender) return;
+    if (answer == PacketKind::repaid) return send->peer->route.remote ? void() : send->complete();
+    if (answer == PacketKind::revoked) return complete_cancelled(*send);
     if (send->moved == send->length) return send->complete();
     if (const transport::BulkTicket ticket{packet.header.note}; ticket != transport::BulkTicket::none) {
         if (!send->peer->route.remote || !send->buffer().contiguous()) return;

@@ -6,6 +6,7 @@
 
 namespace tern {
 
+struct Assembly;
 struct Request;
 
 // The link is for the list of peers that have something to send.
@@ -22,6 +23,7 @@ struct Peer : Link<> {
     bool paused_by_us = false;
     List<Request> backlog;  // envelopes and control packets that found no room, in order
     List<Request> streams;  // accepted sends with data left to go
+    Assembly* assembly = nullptr;
 };
 
 // An open-addressed table, in which the ranks of one job take consecutive places.

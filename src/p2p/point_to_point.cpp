@@ -51,15 +51,6 @@ Request& create_relayed(Phase phase, Context& context, std::unique_ptr<Relay> re
     return request;
 }
 
-Request& join_transfers(Request* send, Request& receive, Context& context) {
-    if (!send) return receive;
-    auto owned = std::make_unique<Relay>();
-    Relay& relay = *owned;
-    Request& request = create_relayed(Phase::running, context, std::move(owned));
-    relay.follow(request, receive, send);
-    return request;
-}
-
 template <class Post>
 Request& create_persistent(const Buffer& buffer, Context& context, Post post) {
     Request& request =
@@ -83,17 +74,21 @@ void send_buffered(const Buffer& buffer, int destination, int tag, Context& cont
     if (send) send->active() ? space->adopt(*send) : send->destroy();
 }
 
-Request& isendrecv(const Buffer& out, int destination, int send_tag, const Buffer& in, int source, int receive_tag,
-                   Context& context) {
-    Request* send = post_user_send(SendMode::standard, out, destination, send_tag, context);
-    return join_transfers(send, irecv(in, source, receive_tag, context), context);
+Request& Exchange::start_receive() const {
+    Request& receive = irecv(in, source, tag, context);
+    if (!send) return receive;
+    auto owned = std::make_unique<Relay>();
+    Relay& relay = *owned;
+    Request& request = create_relayed(Phase::running, context, std::move(owned));
+    relay.follow(request, receive, send);
+    return request;
 }
 
-Request& isendrecv_replace(const Buffer& buffer, int destination, int send_tag, int source, int receive_tag,
-                           Context& context) {
-    Request* send = post_user_send(SendMode::standard, buffer, destination, send_tag, context);
-    if (send && send->active() && source != proc_null) copy_send_buffer(*send);
-    return join_transfers(send, irecv(buffer, source, receive_tag, context), context);
+Exchange begin_exchange_in_place(const Buffer& buffer, int destination, int send_tag, int source, int receive_tag,
+                                 Context& context) {
+    const Exchange exchange = begin_exchange(buffer, destination, send_tag, buffer, source, receive_tag, context);
+    if (exchange.send && exchange.send->active() && source != proc_null) copy_send_buffer(*exchange.send);
+    return exchange;
 }
 
 // The request's target keeps the context alive.

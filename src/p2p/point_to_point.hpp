@@ -50,11 +50,23 @@ void send_buffered(const Buffer& buffer, int destination, int tag, Context& cont
     return receive;
 }
 
-// These send and receive at once. `replace` uses one buffer for both.
-Request& isendrecv(const Buffer& out, int destination, int send_tag, const Buffer& in, int source, int receive_tag,
-                   Context& context);
-Request& isendrecv_replace(const Buffer& buffer, int destination, int send_tag, int source, int receive_tag,
-                           Context& context);
+// A send and a receive at once, of which the send has begun.
+struct Exchange {
+    Request& start_receive() const;  // the request stands for both
+
+    Request* send;  // null if it has left
+    Buffer in;
+    int source;
+    int tag;
+    Context& context;
+};
+
+inline Exchange begin_exchange(const Buffer& out, int destination, int send_tag, const Buffer& in, int source,
+                               int receive_tag, Context& context) {
+    return {post_user_send(SendMode::standard, out, destination, send_tag, context), in, source, receive_tag, context};
+}
+Exchange begin_exchange_in_place(const Buffer& buffer, int destination, int send_tag, int source, int receive_tag,
+                                 Context& context);
 
 Request& send_init(SendMode mode, const Buffer& buffer, int destination, int tag, Context& context);
 Request& recv_init(const Buffer& buffer, int source, int tag, Context& context);

@@ -1,8 +1,10 @@
 // How messages become packets. outgoing.cpp is the sending half, incoming.cpp the receiving half.
 //
-// A short message is one `eager` packet, and its send is complete once that has left. A long or synchronous one is an
-// `offer` with the first bytes; the matching receive answers `accept`, and the rest follows as `data`.
+// A short message is one `eager` packet, or an `opening` and a few `sequel`s, and its send is complete once they have
+// left. A long or synchronous one is an `offer` with the first bytes; the matching receive answers `accept`, and the
+// rest follows as `data`.
 // Over the network, and between contiguous buffers, the rest is bulk data instead, which nobody copies.
+// If the rest lies in memory that the receiver can map, the sender gives a `loan` of it, and it is copied only once.
 // A process that holds too many unexpected messages tells their senders to `pause`. They then offer even short
 // messages, without data, which holds up their sends but never an envelope.
 #pragma once
@@ -16,9 +18,13 @@ namespace tern {
 
 enum class PacketKind : std::uint8_t {
     eager,    // first, second: the envelope
+    opening,  // the same; the payload ends with the message's length
+    sequel,
     offer,    // the same; the payload ends with an OfferTrailer
     accept,   // first: the send; second: the receive; note: a ticket, if the rest is to come in bulk
     data,     // first: the receive
+    loan,     // first: the receive; second: the place of the rest in the machine's memory
+    repaid,   // first: the send
     revoke,   // first: the send, which the program wants to cancel
     revoked,  // first: the send, whose offer has been dropped
     pause,
@@ -33,7 +39,10 @@ struct OfferTrailer {
     std::uint32_t contiguous;
 };
 
-inline constexpr Count eager_limit = 16_KiB;
+// Of a message, in one packet. Sender and receiver copy different pieces at the same time.
+inline constexpr Count longest_piece = 16_KiB;
+// Up to here, waiting for an answer would cost more than a second copy of the messages that come early.
+inline constexpr Count eager_limit = 64_KiB;
 
 inline transport::Header make_header(PacketKind kind, const Envelope& envelope, std::uint32_t note) {
     const auto source = static_cast<std::uint32_t>(envelope.source);
@@ -94,6 +103,9 @@ void handle_answer(const transport::Packet& packet);  // to one of our sends
 // Gives a message that has left the unexpected queue to a receive, and frees it.
 void receive_message(Request& receive, Message& message);
 
+// Frees one without a receive.
+void free_message(Message& message);
+
 // The general case of begin_receive().
 void begin_any_receive(Request& receive);
 
@@ -104,30 +116,11 @@ inline void begin_receive(Request& receive) {
     begin_any_receive(receive);
 }
 
-// Short messages that one blocking call expects: one from each of a few sources, all alike.
-struct ShortMessages {
-    static constexpr int most_sources = 32;
-
-    ContextId context;
-    int tag;
-    std::uint32_t note;
-    std::size_t size;
-    const int* sources;
-    std::byte* places;      // the message from `sources[i]` goes `i * size` bytes in
-    std::uint32_t missing;  // a bit for each source
-};
-
-// Takes those that come soon, with no requests, and clears their bits. Anything but an exact match is left for an
-// ordinary receive. No posted receive may accept these messages.
-void try_quick_receives(ShortMessages& messages);
-
-// The same for one eager message of the program's, while both queues are empty.
-bool try_quick_receive(const Envelope& pattern, const Buffer& buffer, Status& status);
-
 void cancel_receive(Request& receive);
 
 // Handles some of the packets that have arrived. Tells whether there were any.
 bool receive_packets();
+void handle_packet(const transport::Packet& packet);
 
 // Drops the unexpected messages of a context that has ended.
 void discard_messages(ContextId context);

@@ -69,7 +69,7 @@ enum class Phase : std::uint8_t {
     accepting,  // matched; the answer waits in the peer's backlog
     filling,    // its data is on the way
     // Either:
-    in_bulk,  // the network is moving its data, and holds its buffer
+    in_bulk,  // the network, or the receiver, is moving its data and holds its buffer
     // No operation, but a control packet in a backlog:
     control,
 };

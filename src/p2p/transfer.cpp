@@ -36,7 +36,8 @@ void copy_send_buffer(Request& send) {
 
 void abandon(Request& transfer) {
     transfer.observer = nullptr;
-    // The network cannot give a buffer back early. Both ends have agreed on the transfer, so it will end.
+    // Neither the network nor a borrower can give a buffer back early. Both ends have agreed on the transfer, so it
+    // will end.
     const bool accepting_bulk = transfer.phase == Phase::accepting && transfer.ticket != transport::BulkTicket::none;
     if (accepting_bulk || transfer.phase == Phase::in_bulk) {
         wait_for(transfer);

@@ -36,7 +36,7 @@ Extent simplified(const Extent& target) {
 
 template <class Fill>
 void Courier::send(const Order& order, const Shape& shape, Count size, Fill fill) {
-    alignas(cache_line) static std::byte message[eager_limit];
+    alignas(cache_line) static std::byte message[longest_piece];
     const Count head = sizeof order + (order.has_shape ? sizeof shape : 0);
     std::memcpy(message, &order, sizeof order);
     if (order.has_shape) std::memcpy(message + sizeof order, &shape, sizeof shape);

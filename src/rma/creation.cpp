@@ -62,7 +62,7 @@ Part prepare_own_part(Window& window) {
     own.mapped_size = own.size;
     window.control = WindowMemory(sizeof(Control), alignof(Control));
     own.locks = {*reinterpret_cast<Control*>(window.control.address), own.size};
-    const auto place = shareable_place(own.base, own.size);
+    const auto place = transport::SharedHeap::place_in_any(own.base, own.size);
     const bool private_memory =
         window.flavor == Flavor::dynamic || (window.flavor == Flavor::create && !place && own.size > 0);
     if (window.size() > 1 && (private_memory || !all_on_this_machine(window.group()))) {

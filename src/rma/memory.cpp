@@ -110,16 +110,6 @@ void require_memory(Count bytes) {
         fail(ErrorClass::no_mem, "{} bytes are needed on this machine, but only {} are available", bytes, available);
 }
 
-std::vector<std::span<std::byte>> shareable_arenas() {
-    std::vector<std::span<std::byte>> all;
-    const auto add = [&](const SharedHeap& heap) {
-        for (const auto& [address, arena] : heap.arenas()) all.emplace_back(address, arena.size);
-    };
-    add(window_heap());
-    if (program_memory) add(program_memory->heap);
-    return all;
-}
-
 Count wanted_alignment(const Info* info) {
     const auto text = info ? info->get("mpi_minimum_memory_alignment") : std::nullopt;
     if (!text) return 1;
@@ -170,11 +160,6 @@ WindowMemory::WindowMemory(Count bytes, Count alignment)
     const ErrnoKeeper keeper;
     block.clear();
     advise_huge_pages(block.memory());
-}
-
-std::optional<transport::Place> shareable_place(const std::byte* address, Count bytes) {
-    if (const auto place = window_heap().place_of(address, bytes)) return place;
-    return program_memory ? program_memory->heap.place_of(address, bytes) : std::nullopt;
 }
 
 }  // namespace tern

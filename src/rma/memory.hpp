@@ -1,8 +1,6 @@
 // The memory of MPI_Alloc_mem and of windows. The other ranks of the machine can map it.
 #pragma once
 
-#include <vector>
-
 #include "base/info.hpp"
 #include "transport/shared_heap.hpp"
 
@@ -22,12 +20,6 @@ struct WindowMemory {
     transport::SharedBlock block;
     std::byte* address = nullptr;
 };
-
-// Empty unless all of the bytes are memory of either kind.
-std::optional<transport::Place> shareable_place(const std::byte* address, Count bytes);
-
-// What this process has reserved for both kinds.
-std::vector<std::span<std::byte>> shareable_arenas();
 
 // The value of "mpi_minimum_memory_alignment", or 1.
 Count wanted_alignment(const Info* info);

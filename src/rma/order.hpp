@@ -50,7 +50,7 @@ struct Shape {
 // Each origin has this many of its types cached at each target.
 inline constexpr int type_slots = 16;
 
-inline constexpr Count most_order_data = eager_limit - sizeof(Order) - sizeof(Shape);
+inline constexpr Count most_order_data = longest_piece - sizeof(Order) - sizeof(Shape);
 
 // The first error that an origin's orders met since its last flush.
 struct Fault {

@@ -171,7 +171,7 @@ constinit Request* awaited_order = nullptr;
 
 // The receive is posted only while it is needed, since every other message has to be matched past it.
 Task listen(Ref<Context> context) {
-    alignas(cache_line) static std::byte message[eager_limit];
+    alignas(cache_line) static std::byte message[longest_piece];
     Batch batch(*context, {Channel::service, any_tag});
     while (served_windows > 0) {
         awaited_order = &post_receive(Buffer::of_bytes(message, sizeof message), any_source, batch.label, *context);

@@ -72,7 +72,7 @@ bool node_memory_is_open() { return node_file >= 0; }
 Place extend_node_memory(Count bytes) {
     const ErrnoKeeper keeper;
     const GrowthLock lock;
-    const Place place = round_up<Place>(lseek(node_file, 0, SEEK_END), granule);
+    const Place place = round_up<Place>(lseek(node_file, 0, SEEK_END), std::min(bytes, granule));
     check_file_size_limit(place + bytes);
     if (ftruncate(node_file, place + bytes) != 0) fail_to("reserve", bytes);
     return place;
@@ -80,6 +80,7 @@ Place extend_node_memory(Count bytes) {
 
 std::span<std::byte> map_node_memory(Place place, Count bytes) {
     const ErrnoKeeper keeper;
+    if (bytes < huge_page) return {map_file(nullptr, place, bytes), static_cast<std::size_t>(bytes)};
     void* reserved = mmap(nullptr, bytes + huge_page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (reserved == MAP_FAILED) fail_to("map", bytes);
     const Count lead = -reinterpret_cast<std::uintptr_t>(reserved) % huge_page;

@@ -3,6 +3,7 @@
 // The file is sparse and never shrinks: memory goes back to the kernel as holes.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "base/object.hpp"
@@ -21,10 +22,10 @@ inline constexpr Count huge_page = 2_MiB;
 std::byte* open_node_memory(Count bytes);
 bool node_memory_is_open();
 
-// Appends whole granules.
+// Appends whole granules, or a power of two that is less.
 Place extend_node_memory(Count bytes);
 
-// The address is a multiple of a huge page.
+// A range of a huge page or more begins at a multiple of that.
 std::span<std::byte> map_node_memory(Place place, Count bytes);
 
 // Throws if touching the range could fail, which it can only where the kernel does not overcommit.
@@ -50,6 +51,24 @@ private:
     Place begin_;
     std::span<std::byte> memory_;
 };
+
+// Shows a range to `read(offset, piece)`, in order and in pieces that begin at multiples of a cache line from its
+// start.
+template <class Read>
+void view_in_pieces(Place place, Count bytes, Read read) {
+    for (Count done = 0, size = 0; done < bytes; done += size) {
+        const Place at = place + done;
+        size = std::min(bytes - done, (granule - at % granule) / Count{cache_line} * Count{cache_line});
+        if (size > 0) {
+            read(done, std::span(View::of(at, size)->at(at), size));
+        } else {  // a view across two granules would have to be mapped anew each time
+            alignas(cache_line) std::byte line[cache_line]{};
+            size = std::min<Count>(bytes - done, cache_line);
+            read_node_memory(at, std::span(line, size));
+            read(done, std::span<std::byte>(line, size));
+        }
+    }
+}
 
 // For memory that lies within one granule.
 template <class T>

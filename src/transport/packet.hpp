@@ -20,6 +20,9 @@ struct Header {
 // A packet of this kind may go to a process that is gone. Its loss is no fault, and nobody stays to see it arrive.
 inline constexpr std::uint8_t optional_kind = 0xff;
 
+// The transport's own.
+inline constexpr std::uint8_t pad_kind = 0xfe;
+
 // This much shares a cache line with its header.
 inline constexpr std::size_t short_payload = 32;
 // 16 KiB of data and a short trailer.

@@ -45,6 +45,19 @@ std::optional<Place> SharedHeap::place_of(const std::byte* address, Count bytes)
     return below->second.place + (address - below->first);
 }
 
+std::optional<Place> SharedHeap::place_in_any(const std::byte* address, Count bytes) {
+    for (const SharedHeap* heap = newest_; heap; heap = heap->older_)
+        if (const auto place = heap->place_of(address, bytes)) return place;
+    return {};
+}
+
+std::vector<std::span<std::byte>> SharedHeap::arenas_of_all() {
+    std::vector<std::span<std::byte>> all;
+    for (const SharedHeap* heap = newest_; heap; heap = heap->older_)
+        for (const auto& [address, arena] : heap->arenas_) all.emplace_back(address, arena.size);
+    return all;
+}
+
 std::byte* SharedHeap::add_arena(Count size) {
     auto unused = retired_.find(size);
     if (unused == retired_.end()) unused = retired_.emplace(size, extend_node_memory(size));

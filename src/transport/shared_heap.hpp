@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <vector>
 
 #include "transport/node_memory.hpp"
 
@@ -60,10 +61,16 @@ public:
     };
     using Arenas = std::map<std::byte*, Arena, std::greater<>>;
 
+    // A heap lives as long as the process.
+    SharedHeap() : older_(std::exchange(newest_, this)) {}
+
     SharedBlock allocate(Count bytes);
 
     // Empty unless all of the bytes lie in this heap.
     std::optional<Place> place_of(const std::byte* address, Count bytes) const;
+
+    static std::optional<Place> place_in_any(const std::byte* address, Count bytes);
+    static std::vector<std::span<std::byte>> arenas_of_all();
 
     const Arenas& arenas() const { return arenas_; }
 
@@ -81,6 +88,8 @@ private:
     void remove_free(FreeExtent extent);
     void trim();
 
+    static constinit inline SharedHeap* newest_ = nullptr;
+    SharedHeap* older_;
     Arenas arenas_;
     std::multimap<Count, Place> retired_;  // the parts of the file that large blocks have left, by size
     std::map<std::byte*, Count> free_by_address_;

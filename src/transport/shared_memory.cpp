@@ -10,7 +10,8 @@ void SharedMemory::open() {
     const launch::Job& job = launch::job();
     self_ = {job.id, job.rank};
     mailboxes_ = reinterpret_cast<Mailbox*>(open_node_memory(job.local_size * sizeof(Mailbox)));
-    own_ = &mailboxes_[job.local_index];
+    own_index_ = job.local_index;
+    own_ = &mailboxes_[own_index_];
 }
 
 LocalRoute SharedMemory::route_to(ProcessId process) const {
@@ -43,10 +44,23 @@ void SharedMemory::work_towards_lane(LocalRoute& route) {
     }
 }
 
+void SharedMemory::deliver(Packet packet, Handler handle) {
+    if (packet.header.kind != pad_kind) {
+        if (packet.payload.size() > short_payload) pads_.note_payload_without_pad();
+        return handle(packet);
+    }
+    PadPacket content{};
+    std::memcpy(&content, packet.payload.data(), sizeof content);
+    packet.header.kind = content.kind;
+    packet.payload = {memory_of(content.pad), content.size};
+    handle(packet);
+    pads_.keep(content.pad, mailboxes_[content.pad.home].pads);
+}
+
 [[gnu::noinline]] bool SharedMemory::read_one(OpenLane& open, Handler handle) {
     const auto read = [&](const Cell& cell, Seal seal, std::span<const std::byte> payload) {
         if (seal.sequence != open.inbox_packets) return false;
-        handle(packet_in(cell, seal, payload));
+        deliver(packet_in(cell, seal, payload), handle);
         return true;
     };
     return open.lane->pop_while<max_payload>(read, [] { return false; });
@@ -55,7 +69,7 @@ void SharedMemory::work_towards_lane(LocalRoute& route) {
 bool SharedMemory::read_inbox(Handler handle) {
     const auto read = [&](const Cell& cell, Seal seal, std::span<const std::byte> payload) {
         if (seal.lane != no_lane && !claim_turn(seal)) return false;
-        handle(packet_in(cell, seal, payload));
+        deliver(packet_in(cell, seal, payload), handle);
         return true;
     };
     if (!own_->inbox.pop_while<max_payload>(read, [] { return false; })) return false;

@@ -8,9 +8,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 
 #include "transport/doorbell.hpp"
 #include "transport/packet.hpp"
+#include "transport/pads.hpp"
+#include "transport/payload_writer.hpp"
 #include "transport/ring.hpp"
 
 namespace tern::transport {
@@ -29,15 +32,22 @@ struct alignas(4_KiB) Mailbox {
     std::atomic<int> lanes_taken;
     Inbox inbox;
     Lane lanes[lane_count];
+    PadHome pads;
 };
 
 // What a sender knows of one receiver.
 struct LocalRoute {
+    bool is_in_inbox(const std::byte* payload) const {
+        return reinterpret_cast<std::uintptr_t>(payload) - reinterpret_cast<std::uintptr_t>(&mailbox->inbox) <
+               sizeof(Inbox);
+    }
+
     Mailbox* mailbox = nullptr;
     Lane* lane = nullptr;
     std::uint16_t inbox_packets = 0;  // since it was given a lane
     std::uint8_t lane_number = no_lane;
     std::uint8_t small_packets = 0;
+    PayloadWriter writer;
 };
 
 class SharedMemory {
@@ -51,14 +61,17 @@ public:
     // Calls `fill(payload)` and sends the packet, or returns false if the receiver has no room.
     template <class Fill>
     [[gnu::always_inline]] bool try_send(LocalRoute& route, const Header& header, std::size_t size, Fill&& fill) {
-        const bool small = size <= max_lane_payload;
-        if (small && try_send_in_lane(route, header, size, fill)) return true;
-        const auto in_lane = static_cast<std::uint16_t>(route.lane ? route.lane->packets_pushed() : 0);
-        const Seal seal{.sequence = in_lane, .lane = route.lane_number, .kind = header.kind};
-        if (!try_push(route, route.mailbox->inbox, seal, header, size, fill)) return false;
-        if (route.lane_number != no_lane) ++route.inbox_packets;
-        if (small && !route.lane) work_towards_lane(route);
-        return true;
+        const std::optional<Pad> pad = size > short_payload ? pads_.take(own_->pads, own_index_) : std::nullopt;
+        if (!pad) return try_send_in_ring(route, header, size, fill);
+        const auto fill_pad = [&](std::byte* payload) {
+            fill(memory_of(*pad));
+            const PadPacket packet{*pad, static_cast<std::uint16_t>(size), header.kind};
+            std::memcpy(payload, &packet, sizeof packet);
+        };
+        if (try_send_in_ring(route, {pad_kind, header.note, header.first, header.second}, sizeof(PadPacket), fill_pad))
+            return true;
+        pads_.keep(*pad, mailboxes_[pad->home].pads);
+        return false;
     }
 
     // The same, but it also fails if the route has no lane.
@@ -97,6 +110,28 @@ private:
         std::uint16_t inbox_packets;
     };
 
+    // What a ring carries in place of a payload that is on a pad.
+    struct PadPacket {
+        Pad pad;
+        std::uint16_t size;
+        std::uint8_t kind;
+    };
+
+    std::byte* memory_of(Pad pad) const { return mailboxes_[pad.home].pads.pads[pad.number]; }
+
+    template <class Fill>
+    [[gnu::always_inline]] bool try_send_in_ring(LocalRoute& route, const Header& header, std::size_t size,
+                                                 Fill& fill) {
+        const bool small = size <= max_lane_payload;
+        if (small && try_send_in_lane(route, header, size, fill)) return true;
+        const auto in_lane = static_cast<std::uint16_t>(route.lane ? route.lane->packets_pushed() : 0);
+        const Seal seal{.sequence = in_lane, .lane = route.lane_number, .kind = header.kind};
+        if (!try_push(route, route.mailbox->inbox, seal, header, size, fill)) return false;
+        if (route.lane_number != no_lane) ++route.inbox_packets;
+        if (small && !route.lane) work_towards_lane(route);
+        return true;
+    }
+
     template <class AnyRing, class Fill>
     [[gnu::always_inline]] bool try_push(LocalRoute& route, AnyRing& ring, Seal seal, const Header& header,
                                          std::size_t size, Fill& fill) {
@@ -126,6 +161,7 @@ private:
         return open.lane->pop_while<short_payload>(absorb, Receiver::is_hungry) || read_one(open, Receiver::handle);
     }
 
+    void deliver(Packet packet, Handler handle);
     bool read_one(OpenLane& open, Handler handle);
     bool read_inbox(Handler handle);
     static void work_towards_lane(LocalRoute& route);
@@ -135,9 +171,11 @@ private:
     ProcessId self_;
     Mailbox* mailboxes_ = nullptr;
     Mailbox* own_ = nullptr;
+    int own_index_ = 0;
     std::atomic<int> open_lane_count_ = 0;
     OpenLane open_lanes_[lane_count]{};
     OpenLane* by_number_[lane_count]{};
+    HeldPads pads_;
 };
 
 }  // namespace tern::transport

@@ -15,6 +15,11 @@ struct Connection;
 }  // namespace fabric
 
 struct Route {
+    // For filling the payload of a packet that takes this route.
+    void copy(std::byte* payload, const std::byte* from, std::size_t size) {
+        !remote&& local.is_in_inbox(payload) ? local.writer.copy(payload, from, size) : copy_bytes(payload, from, size);
+    }
+
     LocalRoute local;
     fabric::Connection* remote = nullptr;  // null if shared memory reaches the process
 };

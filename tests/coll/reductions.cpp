@@ -141,6 +141,20 @@ TEST(Exscan, CombinesTheRanksBeforeItsOwn) {
     });
 }
 
+TEST(Allreduce, KeepsLongCallsApartWhileTheyOverlap) {
+    constexpr int calls = 5, count = 300'001;
+    std::vector<Ints> values;
+    std::vector<MPI_Request> requests(calls);
+    for (int round = 0; round < 2; ++round) {
+        values.clear();
+        for (int call = 0; call < calls; ++call) values.push_back(sequence(count, round + call + rank));
+        for (int call = 0; call < calls; ++call)
+            MPI_Iallreduce(MPI_IN_PLACE, values[call].data(), count, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &requests[call]);
+        MPI_Waitall(calls, requests.data(), MPI_STATUSES_IGNORE);
+        for (int call = 0; call < calls; ++call) EXPECT_SAME(values[call], sequence(count, round + call + size - 1));
+    }
+}
+
 // Sums of these depend on their order, and the maximum of two zeros on which comes first.
 TEST(Allreduce, GivesTheSameBitsOnEveryRankInEveryRunAndForm) {
     const double terms[] = {1e16, 1, -1e16, 1}, zeros[] = {0.0, -0.0, -0.0, 0.0};

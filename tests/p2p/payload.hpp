@@ -27,6 +27,7 @@ inline bool was_cancelled(const MPI_Status& status) {
 }
 
 // Around each size at which a message takes another way.
-inline const std::vector<int> message_sizes{0, 1, 3, 7, 16, 17, 32, 33, 1024, 1025, 16384, 16385, 24577, 300001};
+inline const std::vector<int> message_sizes{0,    1,    3,     7,     16,    17,    32,    33,
+                                            1024, 1025, 16384, 16385, 24577, 65536, 65537, 300001};
 
 }  // namespace test

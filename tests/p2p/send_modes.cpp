@@ -177,3 +177,29 @@ TEST(SendModes, NullProcess) {
 
 }  // namespace
 }  // namespace test
+
+// Together they overfill the receiver's ring, so some stop between two of their pieces.
+TEST(Send, OfSeveralPiecesArrivesWholeOrIsCancelledWhole) {
+    constexpr int messages = 24, length = 60'000;
+    std::vector<Bytes> out;
+    std::vector<MPI_Request> sends(messages);
+    for (int i = 0; i < messages; ++i) out.push_back(payload(length, i));
+    for (int i = 0; i < messages; ++i)
+        MPI_Isend(out[i].data(), length, MPI_BYTE, next_rank(), i, MPI_COMM_WORLD, &sends[i]);
+    for (MPI_Request& send : sends) MPI_Cancel(&send);
+    std::vector<MPI_Status> statuses(messages);
+    MPI_Waitall(messages, sends.data(), statuses.data());
+    std::vector<int> cancelled(messages);
+    std::transform(statuses.begin(), statuses.end(), cancelled.begin(), was_cancelled);
+    MPI_Sendrecv_replace(cancelled.data(), messages, MPI_INT, next_rank(), messages, previous_rank(), messages,
+                         MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (int i = 0; i < messages; ++i) {
+        int arrived = 0;
+        MPI_Iprobe(previous_rank(), i, MPI_COMM_WORLD, &arrived, MPI_STATUS_IGNORE);
+        ASSERT_NE(arrived, cancelled[i]) << i;
+        if (!arrived) continue;
+        Bytes in(length);
+        MPI_Recv(in.data(), length, MPI_BYTE, previous_rank(), i, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        EXPECT_TRUE(in == out[i]) << i;
+    }
+}

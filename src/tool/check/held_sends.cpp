@@ -53,7 +53,7 @@ bool is_held(const Envelope& envelope, std::uint32_t note) {
 void hold_if_short(Request& send) {
     if (holding().stopped || send.synchronous || send.length > eager_limit || send.peer->has_paused_us) return;
     send.synchronous = true;
-    send.note |= held_flag;
+    if (send.length <= longest_piece) send.note |= held_flag;  // a longer one cannot be released
 }
 
 void note_arrival_of_held(const Message& message) {

@@ -14,6 +14,7 @@
 #include "survey/footprint.hpp"
 #include "survey/procfs.hpp"
 #include "tool/trace/tracer.hpp"
+#include "transport/slate.hpp"
 
 namespace tern::tool {
 namespace {
@@ -83,7 +84,7 @@ MemoryUse use_within(const survey::Mapping& mapping, const std::vector<survey::A
 
 MemoryUse window_memory() {
     MemoryUse use;
-    for (const std::span<std::byte> arena : shareable_arenas()) use += use_of_pages(arena);
+    for (const std::span<std::byte> arena : transport::SharedHeap::arenas_of_all()) use += use_of_pages(arena);
     Window::for_each([&](const Window& window) { use += on_heap(sizeof window + bytes_in(window.targets)); });
     return use;
 }
@@ -110,6 +111,7 @@ Ledger Ledger::measure() {
         else
             ledger[Purpose::network] += use_within(mapping, network);
     }
+    for (const std::span<std::byte> slate : transport::Slate::all_own()) ledger[Purpose::rings] += use_of_pages(slate);
     ledger[Purpose::queues] = on_heap(Request::slot_count() * sizeof(Request) + unexpected_memory());
     ledger[Purpose::datatypes] = on_heap(datatype_memory());
     ledger[Purpose::communicators] = on_heap(communicator_memory());

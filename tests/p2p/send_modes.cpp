@@ -176,8 +176,6 @@ TEST(SendModes, NullProcess) {
 }
 
 }  // namespace
-}  // namespace test
-
 // Together they overfill the receiver's ring, so some stop between two of their pieces.
 TEST(Send, OfSeveralPiecesArrivesWholeOrIsCancelledWhole) {
     constexpr int messages = 24, length = 60'000;
@@ -203,3 +201,5 @@ TEST(Send, OfSeveralPiecesArrivesWholeOrIsCancelledWhole) {
         EXPECT_TRUE(in == out[i]) << i;
     }
 }
+
+}  // namespace test

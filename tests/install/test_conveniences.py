@@ -22,9 +22,9 @@ class Manual(Case):
 class Completion(Case):
     def offers(self, line: str) -> list[str]:
         return sorted(self.shell('''. "$P/share/bash-completion/completions/$1"; set +e
-            COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+            COMP_LINE=${!#} COMP_WORDS=("${@:1:$#-1}") COMP_CWORD=$(($# - 2)); COMP_POINT=${#COMP_LINE}
             "$(complete -p "$1" | awk '{ print $(NF - 1) }')" "$1"
-            echo "${COMPREPLY[@]}"''', *line.split(" ")).split())
+            echo "${COMPREPLY[@]}"''', *re.findall("[:=]|[^ :=]+|(?<= )$", line), line).split())
 
     def test_lines(self) -> None:
         (self.scratch / "folder").mkdir()
@@ -32,9 +32,9 @@ class Completion(Case):
         for line, expected in {
             "tern r": "report run", "tern report --o": "--output", "tern run printe": "printenv",
             "mpirun --ti": "--timeout", "mpiexec -n 2 --bind-to n": "none numa", "mpiexec -wdir f": "folder",
-            "mpiexec -env A b -x C = d -host e : 2 printe": "printenv", "mpiexec -n ": "",
+            "mpiexec -env A b -x C=d -host e:2 printe": "printenv", "mpiexec -n ": "",
             "mpiexec ./a --ti": "", "mpiexec ./a : -wd": "-wdir", "mpif90 -lin": "-link-info",
-            "tern-bench --format j": "json", "tern-bench -m 8 start": "start-up",
+            "mpicc --showme:inc": "incdirs", "tern-bench --format j": "json", "tern-bench -m 8 start": "start-up",
         }.items():
             with self.subTest(line):
                 self.assertEqual(self.offers(line), expected.split())

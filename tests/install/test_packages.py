@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 from moved_install import HERE, Case
 
@@ -26,5 +27,6 @@ class Packages(Case):
         links = re.findall(r"--(?:install|slave) /(\S+) \S+ /(\S+)", joined)
         self.assertIn(("usr/bin/mpiexec", "usr/bin/mpiexec.tern"), links)
         for shared_name, ours in links:
-            self.assertEqual((os.path.lexists(root / shared_name), (root / ours).exists()), (False, True), ours)
+            self.assertTrue((root / ours).exists(), ours)
+            self.assertNotIn(Path(shared_name).name, os.listdir((root / shared_name).parent))
         self.assertEqual(re.findall(r"--install \S+ (\S+ \S+)", joined), re.findall("--remove (.*)", left))

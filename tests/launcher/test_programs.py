@@ -79,6 +79,7 @@ class Prebuilt(Case):
         self.assertEqual(run(TERN, "run", "sh", "-c", "exit 7").returncode, 7)
         self.fails(run(TERN, "run", "./absent"), 127, "cannot start ./absent: No such file")
         self.assertRegex(run(TERN, "run").stderr, "command is required")
+        self.assertRegex(run(TERN, "rnu").stderr, "not expected: rnu")
 
     def test_through_wrappers_and_the_loader(self) -> None:
         program = self.build("libmpi_abi.so.1")

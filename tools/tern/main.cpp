@@ -16,7 +16,7 @@ int main(int argc, char** argv) try {
 
     CLI::App app("Looks into Tern MPI and the jobs that run on it.", "tern");
     app.set_version_flag("--version", "tern (Tern MPI) " TERN_VERSION);
-    app.require_subcommand(1);
+    app.require_subcommand(0, 1);  // with a least of 1, the error would not name a misspelt one
     app.add_subcommand("ps", "List your running jobs and what each rank is doing")->callback(list_jobs);
     app.add_subcommand("info", "Show the version, binary interfaces, transports and settings")
         ->footer(describe_settings())
@@ -43,7 +43,9 @@ int main(int argc, char** argv) try {
     convert->callback([&] { convert_trace(directory); });
 
     CLI11_PARSE(app, argc, argv);
-    return 0;
+    if (!app.get_subcommands().empty()) return 0;
+    std::fputs(app.help().c_str(), stderr);
+    return 1;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "tern: %s\n", error.what());
     return 1;

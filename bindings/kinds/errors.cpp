@@ -29,10 +29,14 @@ ErrorTarget* target_of_loose_errors() {
     return self && self->was_given_error_handler() ? self : world;
 }
 
+// The error may be that this process cannot join its job, and then it has no rank.
+std::string speaker() try { return fmt::format("tern: rank {}", launch::join().rank); } catch (const std::exception&) {
+    return "tern";
+}
+
 [[noreturn]] void end_job(const Error& error, const char* call) {
     const int status = to_code(class_of(is_error_code(error.error_class()) ? error.error_class() : ErrorClass::other));
-    launch::abort_job(status % 256 != 0 ? status % 256 : 1,
-                      fmt::format("tern: rank {}: {}: {}", launch::join().rank, call, error.what()));
+    launch::abort_job(status % 256 != 0 ? status % 256 : 1, fmt::format("{}: {}: {}", speaker(), call, error.what()));
 }
 
 ErrorHandler& handler_of(const ErrorTarget* target, const char* call) {

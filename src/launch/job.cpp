@@ -57,6 +57,17 @@ std::optional<Membership> join_launcher() {
     return {};
 }
 
+// A failure is final: the launcher would take a second try for a program that the rank started, a job of one.
+std::optional<Membership> join_launcher_once() {
+    static constinit const Error* failure = nullptr;
+    try {
+        if (!failure) return join_launcher();
+    } catch (const Error& error) {
+        failure = new Error(error);
+    }
+    throw Error(*failure);
+}
+
 // Runs after the program's own exit handlers, which may call MPI_Finalize.
 [[gnu::destructor]] void leave_job() {
     if (!membership || getpid() != member_process) return;
@@ -77,7 +88,7 @@ void flush_output_by_line() {
 const Job& join() {
     if (membership) return membership->job;
     const ErrnoKeeper keeper;
-    std::optional<Membership> launched = join_launcher();
+    std::optional<Membership> launched = join_launcher_once();
     if (launched) flush_output_by_line();
     membership = new Membership(launched ? std::move(*launched) : start_alone());
     member_process = getpid();

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -81,6 +82,17 @@ long available_memory() {
         if (words[i - 1] == "MemAvailable:" || words[i - 1] == "SwapFree:")
             bytes += to_number<long>(words[i]).value_or(0) * 1024;
     return std::min(bytes, cgroup_limit("memory", memory_limit_of));
+}
+
+std::string tight_limits() {
+    constexpr rlim_t few_files = 256;  // a quarter of the usual limit
+    std::string phrases;
+    rlimit limit{};
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < few_files)
+        phrases += fmt::format("; ulimit -n allows only {} open files", limit.rlim_cur);
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        phrases += fmt::format("; ulimit -v allows only {} KiB of memory", limit.rlim_cur / 1024);
+    return phrases;
 }
 
 Descriptor create_node_memory() {

@@ -36,6 +36,9 @@ void start_on_own_core(int index, int ranks);
 // The bytes that the machine could give now, swap included, or the limit of this process's cgroup if that is less.
 long available_memory();
 
+// For a failure whose cause is vague: "; " and a phrase for each limit of this process that may be to blame.
+std::string tight_limits();
+
 Descriptor create_node_memory();
 
 void fill_randomly(std::span<std::byte> bytes);

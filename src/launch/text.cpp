@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <cerrno>
 #include <cstdlib>
 
 #include "base/descriptor.hpp"
@@ -42,10 +43,12 @@ std::string_view variable(const char* name) {
 std::optional<std::string> read_file(const std::string& path) {
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file) return {};
+    constexpr std::size_t longest_file = 64 << 20;  // far more than a host file needs, and the end of /dev/zero
     std::string text;
     char block[4096];
     for (ssize_t length = 0; (length = read(file.get(), block, sizeof block)) != 0; text.append(block, length)) {
         if (length < 0) return {};
+        if (text.size() + length > longest_file) return errno = EFBIG, std::nullopt;
     }
     return text;
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "launch/job.hpp"
+#include "launch/machine.hpp"
 #include "survey/footprint.hpp"
 #include "transport/fabric/network.hpp"
 
@@ -29,7 +30,11 @@ fabric::Network& Transport::network() {
     if (!network_) {
         const ErrnoKeeper keeper;
         const survey::Footprint::Scope counted(survey::network_footprint);
-        network_ = new fabric::Network(doorbell());
+        try {
+            network_ = new fabric::Network(doorbell());
+        } catch (const Error& error) {
+            fail(error.error_class(), "{}{}", error.what(), launch::tight_limits());
+        }
         has_network_.store(true, std::memory_order_relaxed);
         doorbell().ring();  // a sleeping thread must now listen to the network too
     }

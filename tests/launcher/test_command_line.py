@@ -22,6 +22,11 @@ class Flags(Case):
         programs = self.write("programs", "# two of them\n-n 2 echo 'a  b'\n\n-n 1 \\\n echo c\n")
         self.prints(mpiexec("-configfile", programs), ["a  b", "a  b", "c"])
 
+    def test_a_file_of_programs_has_quotes_but_no_expansion(self) -> None:
+        programs = self.write("programs", r'''printf '<%s>\n' ${X?} * a\ b "c\"\d" '' e'f'"g"''')
+        self.prints(mpiexec("-configfile", programs), ["<${X?}>", "<*>", "<a b>", r'<c"\d>', "<>", "<efg>"])
+        self.fails(mpiexec("-configfile", self.write("programs", "echo 'a")), 1, "a quote is not closed")
+
     def test_flags_of_other_launchers_are_accepted(self) -> None:
         flags = "--oversubscribe --allow-run-as-root --mca btl self -genvall --map-by core --bind-to none -ppn 2"
         self.prints(mpiexec(*flags.split(), "echo", "-n2"), ["-n2"] * 2)

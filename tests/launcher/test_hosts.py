@@ -48,10 +48,13 @@ class Hosts(Case):
     def test_bad_host_files(self) -> None:
         for text, message in {"a\nb slots=many": 'line 2: "many"', "a 4": 'cannot read "4"', "# none": "names no host",
                               "-oProxyCommand": "not a host name", "a;b": "not a host name", "a:0": '"0"',
-                              "n[9-1]": "9-1", "n[0-999999999]": "at most"}.items():
+                              "n[9-1]": "9-1", "n[0-999999999]": "at most", "n[0-999999999][,]": "not a range",
+                              "n" + "[1]" * 9: "8 brackets", "a" + " cpu=1" * 17: "16 attributes"}.items():
             with self.subTest(text):
                 self.fails(self.launch("-f", self.write("hosts", text), "true"), 1, message)
         self.fails(self.launch("-f", "absent", "true"), 1, "absent: No such file")
+        self.fails(self.launch("-f", "/dev/zero", "true"), 1, "/dev/zero: File too large")
+        self.fails(self.launch("-host", "a[1-600000]", "-host", "b[1-600000]", "true"), 1, "at most 1048576 hosts")
 
     def test_a_slurm_allocation_gives_the_hosts(self) -> None:
         self.places("n1 n1 n2 n2 m", variables={"SLURM_JOB_NODELIST": "n[1-2],m", "SLURM_TASKS_PER_NODE": "2(x2),1"})

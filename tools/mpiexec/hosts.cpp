@@ -20,24 +20,31 @@ using launch::split;
 using launch::to_number;
 
 constexpr std::size_t longest_host_name = 255;
-constexpr std::size_t most_hosts = 1 << 20;
+constexpr std::size_t longest_number = 20;
+// The work on each of a line's hosts grows with these.
+constexpr long most_brackets = 8;
+constexpr std::size_t most_attributes = 16;
 
 int slot_count(std::string_view text) {
-    const int slots = to_number(text).value_or(0);
+    const int slots = text.size() <= longest_number ? to_number(text).value_or(0) : 0;
     if (slots < 1 || slots > most_ranks) fail(ErrorClass::arg, "{:?} is not a number of slots", text.substr(0, 80));
     return slots;
 }
 
 // A name becomes an argument of ssh or srun, so it must not look like an option.
-void add_host(HostList& hosts, const std::string& name, int slots) {
+std::string checked_name(std::string name) {
     const auto allowed = [](unsigned char letter) {
         return std::isalnum(letter) || std::string_view("._-@:%").find(letter) != std::string_view::npos;
     };
     if (name.empty() || name.size() > longest_host_name || name[0] == '-' ||
         !std::all_of(name.begin(), name.end(), allowed))
         fail(ErrorClass::arg, "{:?} is not a host name", name.substr(0, 80));
-    if (hosts.size() == most_hosts) fail(ErrorClass::arg, "a list may hold at most {} hosts", most_hosts);
-    hosts.push_back({name, slots});
+    return name;
+}
+
+void add_host(HostList& hosts, std::string name, int slots) {
+    if (hosts.size() == most_hosts) fail(ErrorClass::arg, "a job may list at most {} hosts", most_hosts);
+    hosts.push_back({checked_name(std::move(name)), slots});
 }
 
 // Adds each name that `pattern` stands for after `prefix`: "n[08-10,12]" stands for n08, n09, n10 and n12.
@@ -47,11 +54,15 @@ void expand(HostList& hosts, const std::string& prefix, std::string_view pattern
     if (close == pattern.npos || close == open + 1 || prefix.size() > longest_host_name)
         return add_host(hosts, prefix + std::string(pattern), slots);
 
-    for (const std::string_view range : split(pattern.substr(open + 1, close - open - 1), ",")) {
+    const std::string_view ranges = pattern.substr(open + 1, close - open - 1);
+    for (std::size_t start = 0, end = 0; start <= ranges.size(); start = end + 1) {
+        end = std::min(ranges.find(',', start), ranges.size());
+        const std::string_view range = ranges.substr(start, end - start);
         const std::string_view first = range.substr(0, range.find('-'));
         const std::optional<int> low = to_number(first);
         const std::optional<int> high = to_number(range.substr(range.find('-') + 1));
-        if (!low || !high || *low > *high) fail(ErrorClass::arg, "{:?} is not a range of numbers", range.substr(0, 80));
+        if (!low || !high || *low > *high || range.size() > 2 * longest_number + 1)
+            fail(ErrorClass::arg, "{:?} is not a range of numbers", range.substr(0, 80));
         for (long number = *low; number <= *high; ++number)
             expand(hosts, fmt::format("{}{}{:0{}}", prefix, pattern.substr(0, open), number, first.size()),
                    pattern.substr(close + 1), slots);
@@ -60,6 +71,8 @@ void expand(HostList& hosts, const std::string& prefix, std::string_view pattern
 
 // "PATTERN" or "PATTERN:SLOTS". A name with more colons is an IPv6 address.
 void add_entry(HostList& hosts, std::string_view entry) {
+    if (std::count(entry.begin(), entry.end(), '[') > most_brackets)
+        fail(ErrorClass::arg, "{:?} has more than {} brackets", entry.substr(0, 80), most_brackets);
     const bool has_slots = std::count(entry.begin(), entry.end(), ':') == 1;
     const std::size_t colon = has_slots ? entry.find(':') : entry.npos;
     expand(hosts, "", entry.substr(0, colon), has_slots ? slot_count(entry.substr(colon + 1)) : 0);
@@ -93,11 +106,13 @@ std::vector<std::string> words_of(std::string_view line) {
 void add_line(HostList& hosts, std::string_view line) {
     const std::vector<std::string> words = words_of(line.substr(0, line.find('#')));
     if (words.empty()) return;
+    if (words.size() > 1 + most_attributes)
+        fail(ErrorClass::arg, "a host may have at most {} attributes", most_attributes);
     const std::size_t first = hosts.size();
     add_list(hosts, words[0]);
 
     for (const std::string_view word : std::span(words).subspan(1)) {
-        const std::string_view value = word.substr(word.find('=') + 1);
+        const std::string_view value = word.substr(word.find('=') + 1, longest_host_name + 1);
         const auto is = [&](std::string_view attribute) {
             return word.size() > attribute.size() && strncasecmp(word.data(), attribute.data(), attribute.size()) == 0;
         };
@@ -107,7 +122,7 @@ void add_line(HostList& hosts, std::string_view line) {
             else if (is("max_slots=") || is("max-slots="))
                 host.slots = host.slots > 0 ? host.slots : slot_count(value);
             else if (is("user=") || is("username="))
-                host.name = parse_host_list(fmt::format("{}@{}", value, host.name)).front().name;
+                host.name = checked_name(fmt::format("{}@{}", value, host.name));
             else if (!is("ifhn=") && !is("binding="))
                 fail(ErrorClass::arg, "cannot read {:?}; write a host as \"name\", \"name:4\" or \"name slots=4\"",
                      word.substr(0, 80));

@@ -7,8 +7,9 @@
 
 namespace tern::mpiexec {
 
-// The most ranks in a job, and so the most hosts in a list.
+// In a job.
 inline constexpr int most_ranks = 1 << 24;
+inline constexpr std::size_t most_hosts = 1 << 20;
 
 struct HostEntry {
     std::string name;  // perhaps "user@host"

@@ -1,7 +1,6 @@
 #include "mpiexec/options.hpp"
 
 #include <strings.h>
-#include <wordexp.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -32,7 +31,7 @@ public:
     void map_by();
     void choose_launcher();
     void include_file();
-    void add_hosts(const HostList& hosts) { section().hosts.insert(section().hosts.end(), hosts.begin(), hosts.end()); }
+    void add_hosts(const HostList& hosts);
 
     Options options;
 
@@ -45,6 +44,7 @@ private:
     std::deque<std::string> words_;
     std::string flag_;  // the one being read
     bool included_file_ = false;
+    std::size_t host_count_ = 0;
 };
 
 struct Flag {
@@ -272,7 +272,36 @@ void Parser::choose_launcher() {
     options.launcher_chosen = true;
 }
 
-// Each line is a section, with a shell's quoting. '#' begins a comment line and '\' continues a line.
+void Parser::add_hosts(const HostList& hosts) {
+    host_count_ += hosts.size();
+    if (host_count_ > most_hosts) fail(ErrorClass::arg, "a job may list at most {} hosts", most_hosts);
+    section().hosts.insert(section().hosts.end(), hosts.begin(), hosts.end());
+}
+
+// Quotes and backslashes work as in a shell, but nothing is expanded. False if a quote is left open.
+bool append_words(Words& words, std::string_view line) {
+    bool in_word = false;
+    char quote = '\0';
+    for (std::size_t at = 0; at < line.size(); ++at) {
+        const char letter = line[at];
+        if (!quote && (letter == ' ' || letter == '\t')) {
+            in_word = false;
+            continue;
+        }
+        if (!std::exchange(in_word, true)) words.emplace_back();
+        const bool escapes = letter == '\\' && at + 1 < line.size() &&
+                             (!quote || (quote == '"' && std::string_view("\"\\$`").find(line[at + 1]) != line.npos));
+        if (escapes)
+            words.back() += line[++at];
+        else if (quote ? letter == quote : letter == '"' || letter == '\'')
+            quote = quote ? '\0' : letter;
+        else
+            words.back() += letter;
+    }
+    return !quote;
+}
+
+// Each line is a section. '#' begins a comment line and '\' continues a line.
 void Parser::include_file() {
     if (std::exchange(included_file_, true)) fail(ErrorClass::arg, "{} may be given only once", flag_);
     const std::string path = value();
@@ -284,12 +313,9 @@ void Parser::include_file() {
     for (const std::string_view line : launch::split(*text, "\r\n")) {
         const std::size_t start = line.find_first_not_of(" \t");
         if (start == line.npos || line[start] == '#') continue;
-        wordexp_t words{};
-        if (wordexp(std::string(line).c_str(), &words, WRDE_NOCMD) != 0)
-            fail(ErrorClass::arg, "{}: cannot read {:?}; quote a shell's special characters", path, line);
         if (!included.empty()) included.emplace_back(":");
-        included.insert(included.end(), words.we_wordv, words.we_wordv + words.we_wordc);
-        wordfree(&words);
+        if (!append_words(included, line))
+            fail(ErrorClass::arg, "{}: a quote is not closed in {:?}", path, line.substr(0, 80));
     }
     words_.insert(words_.begin(), included.begin(), included.end());
 }

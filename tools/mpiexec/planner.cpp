@@ -32,6 +32,7 @@ public:
     // Fills the slots in order, and begins again when they are full. Without slots, the hosts get equal blocks of
     // ranks.
     void place(long ranks, const HostList& hosts) {
+        if (options_.round_robin) return deal(ranks, hosts);
         const bool unsized = std::none_of(hosts.begin(), hosts.end(), std::mem_fn(&HostEntry::slots));
         const long count = std::ssize(hosts);
         for (long turn = 0, left = ranks; left > 0; ++turn) {
@@ -39,11 +40,6 @@ public:
             long block = std::max(host.slots, 1);
             if (unsized) block = ranks / count + (turn < ranks % count ? 1 : 0);
             if (options_.ranks_per_host > 0) block = options_.ranks_per_host;
-            if (options_.round_robin) {
-                const long capacity = options_.ranks_per_host > 0 ? options_.ranks_per_host : block;
-                if (turn / count >= capacity && ranks <= slots_in(hosts, options_)) continue;
-                block = 1;
-            }
             block = std::min(block, left);
             machines_.insert(machines_.end(), block, machine_of(host.name));
             left -= block;
@@ -53,6 +49,16 @@ public:
     launch::Placement placement() const { return launch::Placement::of(machines_); }
 
 private:
+    // One to each host in turn. Full hosts are left out, unless there are more ranks than slots.
+    void deal(long ranks, HostList hosts) {
+        const bool heeds_slots = options_.ranks_per_host == 0 && ranks <= slots_in(hosts, options_);
+        for (int pass = 1; ranks > 0; ++pass) {
+            for (auto host = hosts.begin(); host != hosts.end() && ranks > 0; ++host, --ranks)
+                machines_.push_back(machine_of(host->name));
+            if (heeds_slots) std::erase_if(hosts, [&](const HostEntry& host) { return host.slots <= pass; });
+        }
+    }
+
     // Machines are numbered in the order of their first ranks.
     int machine_of(const std::string& name) {
         const bool here = name.empty() || (plan_.launcher.kind != Launcher::Kind::fork && is_this_host(name));
@@ -85,7 +91,8 @@ void place_ranks(const Options& options, const HostList& default_hosts, Plan& pl
             placer.place(std::exchange(unplaced, 0), hosts);
             hosts = section.hosts;
         }
-        if (options.ranks_per_host > 0) hosts = without_repeats(hosts);
+        const bool is_new_list = plan.programs.empty() || !section.hosts.empty();
+        if (options.ranks_per_host > 0 && is_new_list) hosts = without_repeats(hosts);
         if (section.program.ranks == 0 && options.needs_rank_count)
             fail(ErrorClass::arg, "--map-by ppr counts ranks only by the node; give their number with -n");
 

@@ -114,7 +114,11 @@ Pipe open_pipe() {
     return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-Descriptor duplicate(int descriptor) { return Descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)); }
+Descriptor duplicate(int descriptor) {
+    Descriptor copy(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+    if (!copy) fail_with_errno(ErrorClass::other, "cannot duplicate a standard stream");
+    return copy;
+}
 
 bool read_some(int source, std::string& bytes) {
     char block[64 << 10];  // what a pipe holds

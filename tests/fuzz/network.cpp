@@ -1,0 +1,198 @@
+// What arrives from another process: frames at the network's receiver, and their packets at the matching engine.
+// This process poses as rank 0 of two. It sends nothing over the network.
+#include <cstring>
+
+#include "p2p/protocol.hpp"
+#include "target.hpp"
+#include "transport/fabric/receiver.hpp"
+
+namespace tern::fuzz {
+namespace {
+
+using namespace transport::fabric;
+
+ProcessId other_rank() {
+    auto& job = const_cast<launch::Job&>(launch::join());
+    job.id = 1;
+    job.key = {2, 3};
+    job.size = job.local_size = 2;
+    job.placement = launch::Placement(job.size);
+    return {job.id, 1};
+}
+
+template <class Part>
+std::string text_with(const Part& part) {
+    return text_of(std::as_bytes(std::span(&part, 1)));
+}
+
+std::string packet_with(const transport::Header& header, const std::string& payload = "") {
+    std::string packet(sizeof(PacketHeader), '\0');
+    write_packet_header(reinterpret_cast<std::byte*>(packet.data()), header, payload.size());
+    return packet + payload + std::string(padded(payload.size()) - payload.size(), '\0');
+}
+
+struct Station {
+    ProcessId rank = other_rank();
+    Endpoint endpoint;
+    Directory directory{endpoint};
+    Sender sender{endpoint, directory.self()};  // never flushed
+    Receiver receiver{endpoint, directory, sender};
+};
+
+Station& station() {
+    static Station& only = *new Station;
+    return only;
+}
+
+// Frames, each after a byte that gives its length.
+void parse_frames(std::string_view input) {
+    constexpr std::uint32_t most_senders = 4;  // a connection is never forgotten
+    static FrameBuffer buffer;
+    station().directory.for_each([](Connection& connection) {
+        connection.early.clear();
+        connection.next_to_handle = connection.acknowledged_to_peer = 0;
+        connection.left_before.reset();
+    });
+    while (!input.empty()) {
+        const std::string_view text = input.substr(1, static_cast<unsigned char>(input[0]));
+        input.remove_prefix(1 + text.size());
+        std::vector<std::byte> bytes(bytes_of(text).begin(), bytes_of(text).end());
+        if (const std::optional<Frame> parsed = Frame::parse(bytes, station().directory.self().key)) {
+            const ProcessId sender = parsed->header.sender;
+            if (sender.job >= most_senders || sender.rank >= int{most_senders}) continue;
+            if (const std::optional<Contact> contact = Contact::decode(parsed->contact))
+                require(contact->encode() == parsed->contact, "a contact changes on its way");
+        }
+        buffer.bytes = bytes;
+        buffer.received = bytes.size();
+        station().receiver.completed(buffer, [](const transport::Packet& packet) {
+            require(packet.sender.rank >= 0 && packet.sender.job != launch::job().id, "an impossible sender");
+            require(text_of(packet.payload).size() <= transport::max_payload, "a packet is too long");
+        });
+    }
+}
+
+Inputs frames() {
+    Contact contact = station().directory.self();
+    contact.process = {2, 0};
+    contact.host = "host";
+    const auto frame_with = [&](FrameNumber number, std::string introduction, const std::string& content) {
+        const FrameHeader header{
+            contact.key, contact.process, number, 0, static_cast<std::uint16_t>(introduction.size()), content.empty()};
+        introduction.resize(padded(introduction.size()));
+        const std::string text = text_with(header) + introduction + content;
+        return static_cast<char>(text.size()) + text;
+    };
+    const std::string content = packet_with({1, 2, 3, 4}, "payload") + packet_with({transport::optional_kind});
+    const std::string input =
+        frame_with(1, "", content) + frame_with(0, contact.encode(), content) + frame_with(2, "", "");
+    const std::uint64_t before = station().receiver.packets_received();
+    parse_frames(input);
+    require(station().receiver.packets_received() == before + 4, "the seed is not delivered");
+    return {input};
+}
+
+constexpr ContextId context_under_test = 64;
+
+// Receives of each shape wait for the packets, and so do offers that want an answer.
+class Transfers {
+public:
+    static constexpr Count receives = 4, sends = 2;
+
+    Transfers() {
+        static const Ref<Datatype> strided = make<Datatype>(Typemap::of_bytes(4).resized(0, 8), Recipe{});
+        strided->commit();
+        for (int number = 0; number < receives; ++number) {
+            Request& receive = Request::create(Phase::posted);
+            std::vector<std::byte>& memory = memories_.emplace_back(number % 2 ? 60 : 16);
+            receive.envelope = {context_under_test, number == 2 ? any_source : 1, number == 3 ? any_tag : number};
+            receive.set_buffer(number % 2 ? Buffer::of(memory.data(), 8, *strided)
+                                          : Buffer::of_bytes(memory.data(), 16));
+            begin_receive(receive);
+            requests.push_back(&receive);
+        }
+        for (const Count size : {Count{8}, eager_limit + 8}) {
+            const Buffer buffer = Buffer::of_bytes(memories_.emplace_back(size).data(), size);
+            requests.push_back(begin_send(peers[other_rank()], {context_under_test, 0, 0}, 0, buffer, true));
+        }
+    }
+
+    ~Transfers() {
+        for (auto request = requests.rbegin(); request != requests.rend(); ++request) {
+            cancel_receive(**request);
+            (*request)->destroy();
+        }
+        std::vector<ContextId> contexts;
+        unexpected_messages.for_each(
+            [&](const tern::Message& message) { contexts.push_back(message.envelope.context); });
+        for (const ContextId context : contexts) discard_messages(context);
+        peers[other_rank()].has_paused_us = false;
+    }
+
+    std::vector<Request*> requests;
+
+private:
+    std::vector<std::vector<std::byte>> memories_;
+};
+
+transport::Inbox& inbox_of(int rank) { return transport::wire.route_to({launch::job().id, rank}).local.mailbox->inbox; }
+
+// Handles what has come, and throws the answers away. They never earn a lane, so all are in the inbox.
+void settle() {
+    peers[other_rank()].route.local.small_packets = 0;
+    catch_up();
+    inbox_of(1).pop_while<transport::max_payload>([](auto&&...) { return true; }, [] { return true; });
+}
+
+void prepare_engine() {
+    other_rank();
+    if (!engine_is_running()) start_engine();
+}
+
+void parse_packets(std::string_view input) {
+    prepare_engine();
+    const Transfers transfers;
+    settle();
+    for (auto rest = bytes_of(input); const auto packet = take_packet(rest, other_rank()); settle()) {
+        if (packet->header.kind == transport::optional_kind) continue;  // the tools' own are launcher messages
+        const auto write = [&](transport::Cell& cell, std::byte* payload) {
+            cell.sender = packet->sender.rank;
+            cell.note = packet->header.note;
+            cell.first = packet->header.first;
+            cell.second = packet->header.second;
+            std::memcpy(payload, packet->payload.data(), packet->payload.size());
+        };
+        require(inbox_of(0).try_push({.lane = transport::no_lane, .kind = packet->header.kind}, packet->payload.size(),
+                                     write),
+                "the inbox is full");
+    }
+    for (const Request* receive : std::span(transfers.requests).first(Transfers::receives))
+        require(receive->active() || (receive->status.bytes >= 0 && receive->status.bytes <= receive->buffer().bytes()),
+                "a receive reports more than it holds");
+}
+
+Inputs packet_series() {
+    prepare_engine();
+    const Transfers transfers;
+    settle();
+    const auto about = [&](PacketKind kind, int request, const std::string& payload = "") {
+        return packet_with({static_cast<std::uint8_t>(kind), 0, transfers.requests[request]->slot(), 7}, payload);
+    };
+    const auto message = [](PacketKind kind, int tag, const std::string& payload) {
+        return packet_with(make_header(kind, {context_under_test, 1, tag}, 0), payload);
+    };
+    const std::string offer = "first..." + text_with(OfferTrailer{24, 9, 1});
+    return {message(PacketKind::eager, 0, "short") + message(PacketKind::eager, 9, std::string(40, 'x')),
+            message(PacketKind::offer, 1, offer) + about(PacketKind::data, 1, "the other bytes."),
+            message(PacketKind::offer, 8, offer) + message(PacketKind::offer, 8, offer) +
+                packet_with({static_cast<std::uint8_t>(PacketKind::revoke), 0, 9}),
+            about(PacketKind::pause, 0) + about(PacketKind::revoked, 4) + about(PacketKind::accept, 5) +
+                about(PacketKind::resume, 0)};
+}
+
+}  // namespace
+
+constexpr Target frame{"frame", parse_frames, frames};
+constexpr Target packets{"packets", parse_packets, packet_series};
+
+}  // namespace tern::fuzz

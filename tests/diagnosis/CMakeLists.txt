@@ -17,3 +17,11 @@ foreach(module ${modules})
     set_tests_properties(${test} PROPERTIES TIMEOUT 300
         ENVIRONMENT "PREFIX=${CMAKE_BINARY_DIR};SANITIZE=${TERN_SANITIZE};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../launcher")
 endforeach()
+
+# The examples of docs/finding-faults.md show what that page says.
+if(standard IN_LIST TERN_ABIS)
+    add_job_test(halo 2 --check $<TARGET_FILE:halo> 100 mistype)
+    set_tests_properties(halo PROPERTIES PASS_REGULAR_EXPRESSION "only if sends are buffered.*received as MPI_FLOAT")
+    add_job_test(farm 4 --summary $<TARGET_FILE:farm>)
+    set_tests_properties(farm PROPERTIES PASS_REGULAR_EXPRESSION "MPI_Recv +3000 ")
+endif()

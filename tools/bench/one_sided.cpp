@@ -15,7 +15,8 @@ public:
         if (memory == Memory::created) {
             MPI_Win_create(base = data_[2], size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window_);
         } else {
-            MPI_Win_allocate(size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window_);
+            // Unless the size is a multiple of 16, MPICH 4.0 returns a base at which its own operations do not land.
+            MPI_Win_allocate((size + 15) / 16 * 16, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window_);
         }
         if (size > 0) std::memset(base, 0, size);
         MPI_Barrier(MPI_COMM_WORLD);

@@ -20,8 +20,8 @@ class BuildSystems(Case):
                       (self.scratch / "out/CMakeCache.txt").read_text())
 
     def test_meson(self) -> None:
-        self.builds("installed/bin",
-                    'PATH="$P/bin:$PATH" meson setup out --prefix "$PWD/installed"; meson install -C out')
+        self.builds("installed/bin", '''export PKG_CONFIG_LIBDIR=$PWD  # hides any development package of Open MPI
+            PATH="$P/bin:$PATH" meson setup out --prefix "$PWD/installed"; meson install -C out''')
 
     def test_autoconf(self) -> None:
         self.builds(".", 'PATH="$P/bin:$PATH"; autoconf; ./configure; sh -e build')

@@ -42,7 +42,8 @@ inline constexpr char page_script[] = R"js(@page_js@)js";
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS tern/*.cpp)
 add_executable(tern ${sources} $<TARGET_OBJECTS:tern_base> $<TARGET_OBJECTS:tern_launch> $<TARGET_OBJECTS:tern_survey>
                $<TARGET_OBJECTS:tern_transport>)
-target_include_directories(tern PRIVATE . ${CMAKE_CURRENT_BINARY_DIR} ${OTF2_INCLUDE_DIR})
+target_include_directories(tern PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(tern SYSTEM PRIVATE ${OTF2_INCLUDE_DIR})
 target_link_libraries(tern PRIVATE tern_starting tern_transport tern_private_runtime CLI11::CLI11
                       nlohmann_json::nlohmann_json ${OTF2_LIBRARY})
 # CLI11 and the JSON library take several times as long to optimise as to compile, and are kept to a file each.

@@ -24,8 +24,8 @@ std::string as_markup(std::string_view text) {
     std::string markup;
     for (const char letter : text) {
         const bool special = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
-        markup +=
-            special ? fmt::format("&#{};", int{letter}) : std::string(1, letter >= 0 && letter < ' ' ? ' ' : letter);
+        markup += special ? fmt::format("&#{};", int{letter})
+                          : std::string(1, static_cast<unsigned char>(letter) < ' ' ? ' ' : letter);
     }
     return markup;
 }

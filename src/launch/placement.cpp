@@ -49,7 +49,7 @@ Placement Placement::of(std::span<const int> machines) {
 std::optional<Placement> Placement::parse(std::string_view mapping, int ranks) {
     constexpr std::string_view opening = "(vector";
     constexpr std::size_t longest_block = 34;
-    if (!mapping.starts_with(opening)) return {};
+    if (ranks < 1 || !mapping.starts_with(opening)) return {};
     mapping.remove_prefix(opening.size());
 
     std::vector<Block> pattern;

@@ -26,6 +26,16 @@ std::string file_with(std::string_view content) {
     return fmt::format("/proc/self/fd/{}", file.get());
 }
 
+// A million hosts would take the time of a million other inputs. The launcher's tests try such lists.
+bool may_name_many_hosts(std::string_view input) {
+    std::size_t digits = 0;  // of the ranges' ends, beyond the first of each
+    for (std::size_t at = input.find('['); (at = input.find('-', at)) != input.npos;) {
+        const std::size_t end = std::min(input.find_first_not_of("0123456789", ++at), input.size());
+        digits += end - std::min(end, at + 1);
+    }
+    return digits > 2;
+}
+
 void check_hosts(const HostList& hosts) {
     for (const HostEntry& host : hosts)
         require(!host.name.empty() && host.name[0] != '-' && host.name.find_first_of(" \t\n;$`'\"") == host.name.npos &&
@@ -42,7 +52,7 @@ void check_placement(const launch::Placement& placement) {
 void parse_command_line(std::string_view input) {
     const std::size_t end = std::min(input.find('\n'), input.size());
     const std::string file = file_with(input.substr(end));
-    if (input.find_first_of(std::string_view("/\0", 2)) != input.npos) return;
+    if (input.find_first_of(std::string_view("/\0", 2)) != input.npos || may_name_many_hosts(input)) return;
     Words words;
     for (const std::string_view word : launch::split(input.substr(0, end), " "))
         words.emplace_back(word == "FILE" ? file : word);
@@ -71,7 +81,9 @@ Inputs command_lines() {
             "--help"};
 }
 
-void parse_host_file(std::string_view input) { check_hosts(read_host_file(file_with(input))); }
+void parse_host_file(std::string_view input) {
+    if (!may_name_many_hosts(input)) check_hosts(read_host_file(file_with(input)));
+}
 
 Inputs host_files() {
     return {"a:2 ifhn=a-ib\nb:1 binding=rr\nc user=me\n", "a slots = 2 max_slots=8 # big\r\nb, c cpu=1\r\nfe80::1%lo\n",
@@ -131,7 +143,8 @@ void parse_pmi_lines(std::string_view input) {
 
 Inputs pmi_lines() {
     return {"cmd=put kvsname=1 key=contact-0-0 value=z00ff10\ncmd=barrier_in\n",
-            "cmd=joined size=7 mapping=(vector,(0,2,2),(2,1,1),(0,1,1)) parent=\n"};
+            "cmd=joined size=7 mapping=(vector,(0,2,2),(2,1,1),(0,1,1)) parent=\n",
+            "cmd=joined size=-7 mapping=(vector,(1,2,2),(0,1,1))\n"};
 }
 
 }  // namespace

@@ -6,6 +6,9 @@
 #include "target.hpp"
 #include "transport/fabric/receiver.hpp"
 
+extern "C" [[gnu::weak]] void __lsan_disable();
+extern "C" [[gnu::weak]] void __lsan_enable();
+
 namespace tern::fuzz {
 namespace {
 
@@ -40,8 +43,12 @@ struct Station {
 };
 
 Station& station() {
-    static Station& only = *new Station;
-    return only;
+    static Station* only = nullptr;
+    if (only) return *only;
+    if (__lsan_disable) __lsan_disable();  // libfabric 1.17 loses an fi_info when it opens an endpoint
+    only = new Station;
+    if (__lsan_enable) __lsan_enable();
+    return *only;
 }
 
 // Frames, each after a byte that gives its length.
@@ -154,7 +161,8 @@ void parse_packets(std::string_view input) {
     const Transfers transfers;
     settle();
     for (auto rest = bytes_of(input); const auto packet = take_packet(rest, other_rank()); settle()) {
-        if (packet->header.kind == transport::optional_kind) continue;  // the tools' own are launcher messages
+        // The tools' packets hold what `launcher_message` covers, and the network does not pass on shared memory's.
+        if (packet->header.kind == transport::optional_kind || packet->header.kind == transport::pad_kind) continue;
         const auto write = [&](transport::Cell& cell, std::byte* payload) {
             cell.sender = packet->sender.rank;
             cell.note = packet->header.note;

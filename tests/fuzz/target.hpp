@@ -15,7 +15,7 @@ using Inputs = std::vector<std::string>;
 struct Target {
     std::string_view name;
     void (*parse)(std::string_view input);
-    Inputs (*seeds)();  // valid inputs, none of which may be refused
+    Inputs (*seeds)();  // none of which may throw
 };
 
 extern const Target command_line, host_file, elf_file, launcher_message, pmi_line, frame, packets, datatype;

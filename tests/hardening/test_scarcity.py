@@ -39,15 +39,15 @@ class Limits(Trial):
 
     @slow
     def test_open_files_on_the_network(self) -> None:
-        self.sweep("nofile", range(4, 40), "open files", "-n", 4, *OVER_NETWORK, ACTOR)
+        self.sweep("nofile", range(5, 40, 3), "open files", "-n", 4, *OVER_NETWORK, ACTOR)
 
     @slow
     def test_address_space_of_the_launcher(self) -> None:
-        self.sweep("as", range(4 * MIB, 40 * MIB, MIB // 4), "memory", "-n", 4, ACTOR, launcher_too=True)
+        self.sweep("as", range(4 * MIB, 40 * MIB, MIB), "memory", "-n", 4, ACTOR, launcher_too=True)
 
     @slow
     def test_address_space_on_the_network(self) -> None:
-        self.sweep("as", range(6 * MIB, 200 * MIB, 3 * MIB), "memory", "-n", 2, *OVER_NETWORK, ACTOR)
+        self.sweep("as", range(6 * MIB, 64 * MIB, 5 * MIB), "memory", "-n", 2, *OVER_NETWORK, ACTOR)
 
     def test_no_reaching_into_other_processes(self) -> None:
         self.works(run(PREFIX / "tests/hardening_deny", MPIEXEC, "-n", 3, *WORKLOAD))

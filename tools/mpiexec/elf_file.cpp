@@ -14,7 +14,7 @@ namespace {
 // Fewer at the end of the file.
 template <class Item>
 std::vector<Item> read_items(const Descriptor& file, std::uint64_t offset, std::size_t count) {
-    constexpr std::size_t most_items = 1 << 16;
+    constexpr std::size_t most_items = 4096;  // real programs have a few dozen segments and dynamic entries
     std::vector<Item> items(std::min(count, most_items));
     const ssize_t length = pread(file.get(), items.data(), items.size() * sizeof(Item), static_cast<off_t>(offset));
     items.resize(std::max<ssize_t>(length, 0) / sizeof(Item));

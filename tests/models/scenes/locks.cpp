@@ -39,7 +39,8 @@ using Cast = std::array<Part, most_threads>;
 
 class Locker {
 public:
-    Locker(const Cast& cast, int rank) : cast_(cast), part_(cast[rank]), rank_(rank) {}
+    Locker(tern::LockTable table, const Cast& cast, int rank)
+        : table_(std::move(table)), cast_(cast), part_(cast[rank]), rank_(rank) {}
 
     void play() {
         std::size_t held = 0;
@@ -106,7 +107,7 @@ private:
     }
 
     Window& window_ = world<Window>();
-    tern::LockTable table_{window_.control, window_size};
+    tern::LockTable table_;
     const Cast& cast_;
     const Part& part_;
     int rank_;
@@ -126,15 +127,28 @@ void require_empty_table() {
     require(control.length == 0, "a zone stays closed");
 }
 
-Scene lock_scene(const Cast& cast, std::vector<PlantedBug> bugs = {}) {
-    return {.name = std::string(cast[0].name) + "; " + cast[1].name + "; " + cast[2].name,
+// A rank learns of the zones with its first range, and only then takes the short way through them.
+enum class Start { new_window, zones_known };
+
+Scene lock_scene(Start start, const Cast& cast, const std::vector<PlantedBug>& bugs = {}) {
+    static tern::LockTable table;
+    const auto prepare = [=] {
+        constexpr Claim earlier{0, 1, LockType::shared};
+        table = {world<Window>().control, window_size};
+        if (start == Start::new_window) return;
+        table.acquire(earlier, {});
+        table.release(earlier);
+    };
+    return {.name = std::string(start == Start::new_window ? "new" : "used") + " window: " + cast[0].name + "; " +
+                    cast[1].name + "; " + cast[2].name,
             .threads = most_threads,
             .memory = sizeof(Window),
             .buffers_stores = false,  // a latch whose opening is late looks like a holder who is slow
             .spins_at_latches = cast[2].claims.empty() && !cast[1].claims[0].is_whole(),
-            .play = [=](int rank) { Locker(cast, rank).play(); },
+            .play = [=](int rank) { Locker(table, cast, rank).play(); },
+            .prepare = prepare,
             .conclude = require_empty_table,
-            .bugs = std::move(bugs)};
+            .bugs = bugs};
 }
 
 }  // namespace
@@ -147,20 +161,28 @@ std::vector<Scene> lock_scenes(bool thorough) {
         two{"read 0, then 1", {{0, 1, shared}, {1, 2, shared}}}, whole_reader{"read all", {Claim::whole(shared)}},
         whole_writer{"write all", {Claim::whole(exclusive)}};
 
-    std::vector scenes{
-        lock_scene({writer, writer, nothing}, {{Bug::stores_do_not_release, "stores do not release", "race"},
-                                               {Bug::loads_do_not_acquire, "loads do not acquire", "race"},
-                                               {Bug::updates_are_not_atomic, "a latch is not atomic", "race"}}),
-        lock_scene({reader, reader, writer}, {{Bug::everybody_overtakes, "everybody overtakes", "overtaken"}}),
-        lock_scene({two, across, nothing}, {{Bug::nobody_overtakes, "a holder does not overtake", "never end"}}),
-        lock_scene({trier, whole_reader, nothing}),
-        lock_scene({whole_reader, whole_reader, whole_writer}),
-    };
-    const Part parts[] = {writer, reader, neighbour, across, trier, two, whole_reader, whole_writer};
-    for (std::size_t first = 0; thorough && first < std::size(parts); ++first)
-        for (std::size_t second = first; second < std::size(parts); ++second)
-            for (std::size_t third = second; third < std::size(parts); ++third)
-                scenes.push_back(lock_scene({parts[first], parts[second], parts[third]}));
+    std::vector<Scene> scenes;
+    for (const Start start : {Start::new_window, Start::zones_known}) {
+        const auto add = [&](const Cast& cast, const std::vector<PlantedBug>& bugs = {}) {
+            scenes.push_back(lock_scene(start, cast, bugs));
+        };
+        add({writer, writer, nothing}, {{Bug::stores_do_not_release, "stores do not release", "race"},
+                                        {Bug::loads_do_not_acquire, "loads do not acquire", "race"},
+                                        {Bug::updates_are_not_atomic, "a latch is not atomic", "race"}});
+        add({reader, reader, writer}, {{Bug::everybody_overtakes, "everybody overtakes", "overtaken"}});
+        add({two, across, nothing}, {{Bug::nobody_overtakes, "a holder does not overtake", "never end"}});
+        add({trier, whole_reader, nothing});
+        if (start == Start::new_window) add({whole_reader, whole_reader, whole_writer});
+        if (!thorough) continue;
+
+        // Any three parts, with a range among them if the window has had one.
+        const Part parts[] = {writer, reader, neighbour, across, trier, whole_reader, whole_writer};
+        const std::size_t all = std::size(parts), ranges = all - 2;
+        for (std::size_t first = 0; first < (start == Start::new_window ? all : ranges); ++first)
+            for (std::size_t second = first; second < all; ++second)
+                for (std::size_t third = second; third < all; ++third) add({parts[first], parts[second], parts[third]});
+        for (const Part& part : parts) add({two, writer, part});
+    }
     return scenes;
 }
 

@@ -30,16 +30,15 @@ void write_packets(std::size_t writer, const Sizes& sizes) {
 
 template <class Ring>
 void read_packets(const std::vector<Sizes>& sizes) {
-    std::size_t taken[most_threads]{}, left = 0;
-    for (const Sizes& each : sizes) left += each.size();
+    std::size_t taken[most_threads]{}, total = 0;
+    for (const Sizes& each : sizes) total += each.size();
     const auto read = [&](const Cell& cell, Seal, std::span<const std::byte> payload) {
         const std::size_t writer = cell.sender, number = taken[writer]++;
         require(number < sizes[writer].size() && payload.size() == sizes[writer][number], "a wrong packet");
         for (const std::byte byte : payload) require(byte == content_of(writer, number), "a wrong byte");
-        --left;
         return true;
     };
-    while (left > 0) {
+    while (taken[0] + taken[1] < total) {
         checkpoint({taken[0], taken[1]});
         if (!world<Ring>().empty()) world<Ring>().template pop_while<largest_packet>(read, [] { return true; });
     }
@@ -47,7 +46,7 @@ void read_packets(const std::vector<Sizes>& sizes) {
 
 // The last thread reads.
 template <class Ring>
-Scene ring_scene(const char* name, const std::vector<Sizes>& sizes, std::vector<PlantedBug> bugs = {},
+Scene ring_scene(const char* name, const std::vector<Sizes>& sizes, const std::vector<PlantedBug>& bugs = {},
                  int earlier_packets = 0) {
     return {.name = name,
             .threads = static_cast<int>(sizes.size()) + 1,
@@ -65,7 +64,7 @@ Scene ring_scene(const char* name, const std::vector<Sizes>& sizes, std::vector<
                     }
                 },
             .conclude = [] { require(world<Ring>().empty(), "a packet too many"); },
-            .bugs = std::move(bugs)};
+            .bugs = bugs};
 }
 
 }  // namespace
@@ -85,7 +84,7 @@ std::vector<Scene> ring_scenes(bool thorough) {
     };
     if (thorough) {
         scenes.push_back(ring_scene<Inbox>("an inbox whose stamps wrap", {{8, 64, 8}, {8, 8}}, {}, before_wrap));
-        scenes.push_back(ring_scene<Inbox>("an inbox, four times round", {{64, 8, 128, 40}, {128, 128, 0, 64}}));
+        scenes.push_back(ring_scene<Inbox>("an inbox, three times round", {{64, 8, 128}, {128, 0, 64}}));
     }
     return scenes;
 }

@@ -129,7 +129,7 @@ struct Ranks {
 };
 
 template <std::uint32_t Cells, bool Threads = false>
-Scene sleep_scene(const char* name, int senders, int packets_each, std::vector<PlantedBug> bugs = {}) {
+Scene sleep_scene(const char* name, int senders, int packets_each, const std::vector<PlantedBug>& bugs = {}) {
     constexpr int receivers = Threads ? 2 : 1;
     const auto play = [=](int thread) {
         auto& ranks = world<Ranks<Cells, Threads>>();
@@ -141,7 +141,7 @@ Scene sleep_scene(const char* name, int senders, int packets_each, std::vector<P
             .memory = sizeof(Ranks<Cells, Threads>),
             .buffers_stores = true,
             .play = play,
-            .bugs = std::move(bugs)};
+            .bugs = bugs};
 }
 
 void complete_or_wait(int thread) {

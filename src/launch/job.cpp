@@ -3,6 +3,7 @@
 #include <stdio_ext.h>
 
 #include <cstdio>
+#include <exception>
 #include <map>
 
 #include "base/error.hpp"
@@ -59,13 +60,13 @@ std::optional<Membership> join_launcher() {
 
 // A failure is final: the launcher would take a second try for a program that the rank started, a job of one.
 std::optional<Membership> join_launcher_once() {
-    static constinit const Error* failure = nullptr;
+    static auto& failure = *new std::exception_ptr;
     try {
         if (!failure) return join_launcher();
-    } catch (const Error& error) {
-        failure = new Error(error);
+    } catch (const Error&) {
+        failure = std::current_exception();
     }
-    throw Error(*failure);
+    std::rethrow_exception(failure);
 }
 
 // Runs after the program's own exit handlers, which may call MPI_Finalize.

@@ -17,12 +17,12 @@ list(REMOVE_ITEM sources ${starting})
 add_library(tern_starting OBJECT ${starting})
 target_include_directories(tern_starting PUBLIC .)
 target_link_libraries(tern_starting PUBLIC tern_base)
-add_dependencies(tern_starting tern-redirect)
 
 add_executable(mpiexec ${sources} $<TARGET_OBJECTS:tern_base> $<TARGET_OBJECTS:tern_launch>
                $<TARGET_OBJECTS:tern_survey>)
 target_include_directories(mpiexec PRIVATE ${HWLOC_INCLUDE_DIR})
 target_link_libraries(mpiexec PRIVATE tern_starting tern_private_runtime ${HWLOC_LIBRARY})
+add_dependencies(mpiexec tern-redirect)
 install(TARGETS mpiexec DESTINATION bin)
 add_link(bin/mpirun mpiexec)
 
@@ -49,6 +49,7 @@ target_link_libraries(tern PRIVATE tern_starting tern_transport tern_private_run
 # CLI11 and the JSON library take several times as long to optimise as to compile, and are kept to a file each.
 set_source_files_properties(tern/main.cpp tern/report/results.cpp
                             PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
+add_dependencies(tern tern-redirect)
 install(TARGETS tern DESTINATION bin)
 
 # Its source is installed too, to be built against other MPIs.

@@ -14,7 +14,8 @@ constexpr int copies_per_trial = 47;
 constexpr int fewest_votes = -2, most_votes = 3;
 
 Nanoseconds time_after_stores() {
-    std::atomic_thread_fence(std::memory_order_seq_cst);
+    static constinit std::atomic<bool> fence = false;  // ThreadSanitizer does not take atomic_thread_fence
+    fence.exchange(true, std::memory_order_seq_cst);
     return monotonic_time();
 }
 

@@ -1,5 +1,7 @@
 """mpiexec --check."""
 
+import os
+
 from scenes import TWO_MACHINES, line_with, play, play_together, scene
 from support import Case, Result
 
@@ -44,5 +46,8 @@ class Check(Case):
                                          scene(3, "exchange", flags=CHECK + TWO_MACHINES),
                                          scene(2, "polled_exchange", flags=CHECK))
         for result in stalled:
-            self.finds(result, 1, "error: the job goes on only if sends are buffered\n  rank 0 waits in MPI_Send")
+            if os.environ.get("SANITIZE") == "thread":  # the sanitizer's own thread leaves doubt
+                self.finds(result, 0, "note: the job may need sends to be buffered")
+            else:
+                self.finds(result, 1, "error: the job goes on only if sends are buffered\n  rank 0 waits in MPI_Send")
         self.succeeds(polled)

@@ -58,8 +58,8 @@ class Ps(Case):
 
 class TimeLimit(Case):
     def test_the_state_is_shown(self) -> None:
-        result = play(3, "sleeps", 50, flags=("--timeout", 4, *TWO_MACHINES))
-        self.assertRegex(result.stderr, r"time limit of 4 s\n  ranks 0-1: MPI_Barrier on .*\n  rank 2: asleep.*\n\Z")
+        result = play(3, "sleeps", 50, flags=("--timeout", 6, *TWO_MACHINES))
+        self.assertRegex(result.stderr, r"time limit of 6 s\n  ranks 0-1: MPI_Barrier on .*\n  rank 2: asleep.*\n\Z")
         self.assertEqual(result.returncode, 124)
 
 

@@ -65,7 +65,7 @@ bool has_lost_core() {
 }
 
 // Yields, and learns from that how the next waits should go.
-void give_way(Nanoseconds now) {
+void give_way(Nanoseconds now, bool has_just_spun) {
     Nanoseconds away = -now;
     {
         const Unlocked unlocked;
@@ -73,7 +73,7 @@ void give_way(Nanoseconds now) {
         away += monotonic_time();
     }
     if (away > shortest_slice) note_lost_slice(now + away, away);
-    if (spin_rounds == 0) return;
+    if (spin_rounds == 0 || !has_just_spun) return;
     const bool shared_with_waiter = away > quickest_switch && away < longest_turn_of_a_waiter && has_lost_core();
     spin_rounds = shared_with_waiter ? spin_rounds_on_shared_core : spin_rounds_on_own_core;
 }
@@ -130,7 +130,7 @@ bool poll_until(bool (*done)(const void*), const void* argument) {
     if (++fruitless_polls > spin_rounds || core_lock.wanted()) {
         fruitless_polls = 0;
         look_around_if_due();
-        give_way(monotonic_time());
+        give_way(monotonic_time(), true);
     }
     return false;
 }
@@ -157,12 +157,13 @@ void Waiter::idle() {
 
 [[gnu::noinline]] void Waiter::yield_or_sleep() {
     const Nanoseconds now = monotonic_time();
-    if (idle_rounds_ < done_spinning) {
+    const bool has_just_spun = idle_rounds_ < done_spinning;
+    if (has_just_spun) {
         if (armed_) disarm();
         idle_rounds_ = done_spinning;
         sleep_from_ = now + yield_time;
     }
-    armed_ || now >= sleep_from_ || now < shun_yields_until ? sleep() : give_way(now);
+    armed_ || now >= sleep_from_ || now < shun_yields_until ? sleep() : give_way(now, has_just_spun);
 }
 
 [[gnu::noinline]] void Waiter::spin_unlocked() {

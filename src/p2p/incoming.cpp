@@ -124,23 +124,32 @@ void handle_offer(const transport::Packet& packet) {
         handle_arrival(posted_receives.take(arrival.envelope), arrival, head);
 }
 
-// Until a receive turns up, the pieces are kept. The message then counts as arriving with its last one.
-void continue_assembly(Peer& sender, std::span<const std::byte> piece) {
+void look_for_receive(Peer& sender) {
     Assembly& whole = *sender.assembly;
+    if (whole.receive) return;
+    whole.receive = posted_receives.take(whole.envelope);
+    if (!whole.receive) return;
+    match(*whole.receive, whole);
+    whole.receive->peer = &sender;
+    whole.receive->phase = Phase::filling;
+    if (!whole.kept) return;
+    store_piece(*whole.receive, 0, whole.kept->head().first(whole.moved));
+    Message::destroy(*whole.kept);
+}
+
+// Until a receive turns up, the pieces are kept. The message then counts as arriving with its last one.
+void handle_sequel(const transport::Packet& packet) {
+    Peer& sender = peers[packet.sender];
+    const std::span<const std::byte> piece = packet.payload;
     const Count size = std::ssize(piece);
-    if (size > whole.length - whole.moved) return;
-    if (!whole.receive && (whole.receive = posted_receives.take(whole.envelope))) {
-        match(*whole.receive, whole);
-        whole.receive->peer = &sender;
-        whole.receive->phase = Phase::filling;
-        if (whole.kept) store_piece(*whole.receive, 0, whole.kept->head().first(whole.moved));
-        if (whole.kept) Message::destroy(*whole.kept);
-    }
+    if (!sender.assembly || size > sender.assembly->length - sender.assembly->moved) return;
+    look_for_receive(sender);
+    Assembly& whole = *sender.assembly;
     if (whole.receive) {
         store_piece(*whole.receive, whole.moved, piece);
     } else {
         if (!whole.kept) whole.kept = &Message::create(whole, whole.length);
-        std::memcpy(whole.kept->room() + whole.moved, piece.data(), size);
+        copy_bytes(whole.kept->room() + whole.moved, piece.data(), size);
     }
     if ((whole.moved += size) < whole.length) return;
     const std::unique_ptr<Assembly> finished(std::exchange(sender.assembly, nullptr));
@@ -150,15 +159,11 @@ void continue_assembly(Peer& sender, std::span<const std::byte> piece) {
 void handle_opening(const transport::Packet& packet) {
     Peer& sender = peers[packet.sender];
     Count length = 0;
-    if (packet.payload.size() != longest_piece + sizeof length || sender.assembly) return;
-    std::memcpy(&length, packet.payload.data() + longest_piece, sizeof length);
-    if (length < longest_piece || length > eager_limit) return;
+    if (packet.payload.size() != sizeof length || sender.assembly) return;
+    std::memcpy(&length, packet.payload.data(), sizeof length);
+    if (length <= 0 || length > eager_limit) return;
     sender.assembly = new Assembly{{envelope_of(packet.header), length, packet.sender, packet.header.note, 0}};
-    continue_assembly(sender, packet.payload.first(longest_piece));
-}
-
-void handle_sequel(const transport::Packet& packet) {
-    if (Peer& sender = peers[packet.sender]; sender.assembly) continue_assembly(sender, packet.payload);
+    look_for_receive(sender);
 }
 
 Request* receive_filled_by(const transport::Packet& packet) {

@@ -11,8 +11,6 @@ namespace {
 
 // This much fits in an offer's cell, and costs a short-of-room receiver no more than the envelope does.
 constexpr Count paused_offer_head = 16;
-// Less than this is copied twice sooner than a loan comes back.
-constexpr Count least_loan = 16_KiB;
 constexpr int quick_sends_between_polls = 512;
 constexpr int backlog_burst = 64;
 
@@ -55,13 +53,14 @@ bool goes_unasked(const Request& send) {
            (!send.peer->has_paused_us || send.envelope.context == notice_context);
 }
 
-// It may stop between two fragments. The send then stays first in its backlog, so no other envelope comes between them.
+// It may stop between two packets. The send then stays first in its backlog, so no other envelope comes between them.
 bool try_send_unasked(Request& send) {
     if (send.length <= longest_piece)
         return try_send_bytes(send, make_header(PacketKind::eager, send.envelope, send.note), send.length);
-    if (send.moved == 0 && !try_send_bytes(send, make_header(PacketKind::opening, send.envelope, send.note),
-                                           longest_piece, std::as_bytes(std::span(&send.length, 1))))
+    if (send.phase == Phase::queued && !try_send_bytes(send, make_header(PacketKind::opening, send.envelope, send.note),
+                                                       0, std::as_bytes(std::span(&send.length, 1))))
         return false;
+    send.phase = Phase::streaming;
     while (send.moved < send.length)
         if (!try_send_bytes(send, {static_cast<std::uint8_t>(PacketKind::sequel)},
                             std::min(send.length - send.moved, longest_piece)))
@@ -79,7 +78,7 @@ bool try_send_packet(Request& request) {
         const auto ticket = static_cast<std::uint32_t>(request.ticket);
         if (!try_send_words(peer, PacketKind::accept, request.partner, request.slot(), ticket)) return false;
         request.phase = request.moved == request.length ? Phase::complete : ticket ? Phase::in_bulk : Phase::filling;
-    } else if (request.moved > 0 || goes_unasked(request)) {
+    } else if (request.phase == Phase::streaming || goes_unasked(request)) {
         if (!try_send_unasked(request)) return false;
         request.phase = Phase::complete;
     } else {
@@ -122,7 +121,9 @@ bool send_backlog(Peer& peer) {
 
 // The place of what a send has left, if its receiver can read that for itself.
 std::optional<transport::Place> place_to_lend(const Request& send) {
-    if (send.peer->route.remote || send.length - send.moved < least_loan || !send.buffer().contiguous()) return {};
+    if (send.moved > longest_piece || send.length <= eager_limit || send.peer->route.remote ||
+        !send.buffer().contiguous())
+        return {};
     return transport::SharedHeap::place_in_any(rest_of(send).data(), send.length - send.moved);
 }
 
@@ -186,7 +187,7 @@ Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note
 
 void cancel_send(Request& send) {
     if (send.phase == Phase::offered) return send_control(*send.peer, PacketKind::revoke, send.slot());
-    if (send.phase != Phase::queued || send.moved > 0) return;
+    if (send.phase != Phase::queued) return;
     send.peer->backlog.remove(send);
     complete_cancelled(send);
 }

@@ -87,7 +87,7 @@ Request& Exchange::start_receive() const {
 Exchange begin_exchange_in_place(const Buffer& buffer, int destination, int send_tag, int source, int receive_tag,
                                  Context& context) {
     const Exchange exchange = begin_exchange(buffer, destination, send_tag, buffer, source, receive_tag, context);
-    if (exchange.send && exchange.send->active() && source != proc_null) copy_send_buffer(*exchange.send);
+    if (exchange.send && source != proc_null) copy_send_buffer(*exchange.send);
     return exchange;
 }
 

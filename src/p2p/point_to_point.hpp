@@ -63,7 +63,9 @@ struct Exchange {
 
 inline Exchange begin_exchange(const Buffer& out, int destination, int send_tag, const Buffer& in, int source,
                                int receive_tag, Context& context) {
-    return {post_user_send(SendMode::standard, out, destination, send_tag, context), in, source, receive_tag, context};
+    Request* send = post_user_send(SendMode::standard, out, destination, send_tag, context);
+    if (unlikely(send) && !send->active()) std::exchange(send, nullptr)->destroy();
+    return {send, in, source, receive_tag, context};
 }
 Exchange begin_exchange_in_place(const Buffer& buffer, int destination, int send_tag, int source, int receive_tag,
                                  Context& context);

@@ -18,7 +18,7 @@ namespace tern {
 
 enum class PacketKind : std::uint8_t {
     eager,    // first, second: the envelope
-    opening,  // the same; the payload ends with the message's length
+    opening,  // the same; the payload is the message's length
     sequel,
     offer,    // the same; the payload ends with an OfferTrailer
     accept,   // first: the send; second: the receive; note: a ticket, if the rest is to come in bulk

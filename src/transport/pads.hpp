@@ -10,7 +10,6 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
-#include <optional>
 
 #include "transport/packet.hpp"
 
@@ -24,23 +23,24 @@ struct PadHome {
     alignas(false_sharing_distance) std::byte pads[pad_count][max_payload];
 };
 
-struct Pad {
-    std::int32_t home;  // the local index of a rank
-    std::uint32_t number;
-};
+// One word, so that it stays in a register. Loading parts that were stored apart would wait for the payload's stores.
+enum class Pad : std::uint32_t { none = ~0U };
+
+inline unsigned home_of(Pad pad) { return static_cast<unsigned>(pad) / PadHome::pad_count; }  // a rank's local index
+inline unsigned number_of(Pad pad) { return static_cast<unsigned>(pad) % PadHome::pad_count; }
 
 // The pads that this process holds.
 class HeldPads {
 public:
     // The one that was read last. Only a rank that receives as much as it sends gets pads from its home.
-    std::optional<Pad> take(PadHome& own_home, int own_index) {
+    Pad take(PadHome& own_home, int own_index) {
         if (count_ > 0) return held_[--count_];
-        if (allowance_ == 0) return {};
+        if (allowance_ == 0) return Pad::none;
         --allowance_;
         const unsigned number = std::countr_one(own_home.away.load(std::memory_order_acquire));  // pairs with keep()
-        if (number == PadHome::pad_count) return {};
+        if (number == PadHome::pad_count) return Pad::none;
         own_home.away.fetch_or(1 << number, std::memory_order_relaxed);
-        return Pad{own_index, number};
+        return Pad{own_index * PadHome::pad_count + number};
     }
 
     // Or sends it home, so that a rank which only receives does not end up with all pads.
@@ -48,7 +48,7 @@ public:
         if (count_ < PadHome::pad_count) {
             held_[count_++] = pad;
         } else {
-            its_home.away.fetch_and(~(1 << pad.number), std::memory_order_release);
+            its_home.away.fetch_and(~(1 << number_of(pad)), std::memory_order_release);
         }
     }
 

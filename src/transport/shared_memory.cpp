@@ -44,17 +44,18 @@ void SharedMemory::work_towards_lane(LocalRoute& route) {
     }
 }
 
-void SharedMemory::deliver(Packet packet, Handler handle) {
+[[gnu::always_inline]] inline void SharedMemory::deliver(Packet packet, Handler handle) {
     if (packet.header.kind != pad_kind) {
         if (packet.payload.size() > short_payload) pads_.note_payload_without_pad();
         return handle(packet);
     }
-    PadPacket content{};
-    std::memcpy(&content, packet.payload.data(), sizeof content);
-    packet.header.kind = content.kind;
-    packet.payload = {memory_of(content.pad), content.size};
+    PadSlip slip = 0;
+    std::memcpy(&slip, packet.payload.data(), sizeof slip);
+    const Pad pad{static_cast<std::uint32_t>(slip >> 32)};
+    packet.header.kind = static_cast<std::uint8_t>(slip);
+    packet.payload = {memory_of(pad), static_cast<std::uint16_t>(slip >> 8)};
     handle(packet);
-    pads_.keep(content.pad, mailboxes_[content.pad.home].pads);
+    keep(pad);
 }
 
 [[gnu::noinline]] bool SharedMemory::read_one(OpenLane& open, Handler handle) {

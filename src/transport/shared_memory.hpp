@@ -61,16 +61,16 @@ public:
     // Calls `fill(payload)` and sends the packet, or returns false if the receiver has no room.
     template <class Fill>
     [[gnu::always_inline]] bool try_send(LocalRoute& route, const Header& header, std::size_t size, Fill&& fill) {
-        const std::optional<Pad> pad = size > short_payload ? pads_.take(own_->pads, own_index_) : std::nullopt;
-        if (!pad) return try_send_in_ring(route, header, size, fill);
+        const Pad pad = size > short_payload ? pads_.take(own_->pads, own_index_) : Pad::none;
+        if (pad == Pad::none) return try_send_in_ring(route, header, size, fill);
         const auto fill_pad = [&](std::byte* payload) {
-            fill(memory_of(*pad));
-            const PadPacket packet{*pad, static_cast<std::uint16_t>(size), header.kind};
-            std::memcpy(payload, &packet, sizeof packet);
+            const PadSlip slip = static_cast<PadSlip>(pad) << 32 | size << 8 | header.kind;
+            fill(memory_of(pad));
+            std::memcpy(payload, &slip, sizeof slip);
         };
-        if (try_send_in_ring(route, {pad_kind, header.note, header.first, header.second}, sizeof(PadPacket), fill_pad))
+        if (try_send_in_ring(route, {pad_kind, header.note, header.first, header.second}, sizeof(PadSlip), fill_pad))
             return true;
-        pads_.keep(*pad, mailboxes_[pad->home].pads);
+        keep(pad);
         return false;
     }
 
@@ -110,14 +110,12 @@ private:
         std::uint16_t inbox_packets;
     };
 
-    // What a ring carries in place of a payload that is on a pad.
-    struct PadPacket {
-        Pad pad;
-        std::uint16_t size;
-        std::uint8_t kind;
-    };
+    // What a ring carries in place of a payload that is on a pad: from the top, the pad, the size and the packet's
+    // kind.
+    using PadSlip = std::uint64_t;
 
-    std::byte* memory_of(Pad pad) const { return mailboxes_[pad.home].pads.pads[pad.number]; }
+    std::byte* memory_of(Pad pad) const { return mailboxes_[home_of(pad)].pads.pads[number_of(pad)]; }
+    void keep(Pad pad) { pads_.keep(pad, mailboxes_[home_of(pad)].pads); }
 
     template <class Fill>
     [[gnu::always_inline]] bool try_send_in_ring(LocalRoute& route, const Header& header, std::size_t size,

@@ -16,6 +16,12 @@ list(GET TERN_ABIS 0 network_abi)
 set(over_network -genv TERN_TRANSPORT net)
 set(on_three_machines --launcher fork -host a:2,b:2,c:1)
 
+# libfabric 1.17's newer TCP provider leaks, so LeakSanitizer gets the older one.
+set(tcp_provider tcp)
+if(TERN_SANITIZE MATCHES address)
+    set(tcp_provider tcp,ofi_rxm)
+endif()
+
 foreach(abi ${TERN_ABIS})
     add_library(test_support_${abi} OBJECT support/main.cpp)
     target_include_directories(test_support_${abi} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

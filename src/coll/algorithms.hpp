@@ -16,8 +16,10 @@ Task scan_within(Call& call, Buffer in, Buffer out, const Op& op);
 Task allgather_within(Call& call, Buffer own, const Blocks& all);
 Task exchange_with_neighbours(Call& call, const Blocks& out, const Blocks& in, const Neighbours& neighbours);
 
-// For long data within one machine.
-bool suits_slates(const Geometry& geometry, Count bytes);
+// For long data within one machine. `slice_bytes` is what one rank would put on slates.
+bool suits_slates(const Team& team, Count slice_bytes);
+Task spread_on_slates(Call& call, Buffer buffer, Count bytes, Team team, int root);
+Task allgather_on_slates(Call& call, Buffer own, const Blocks& all);
 Task allreduce_on_slates(Call& call, Buffer in, Buffer out, Kernel kernel);
 
 // A broadcast as a step of another algorithm, whose ranks all know the size.

@@ -56,7 +56,7 @@ public:
 namespace {
 
 // Sends the first `bytes` of the buffer. Segments are cut by byte, since the ranks' types may differ.
-Task spread_bytes(Call& call, Buffer buffer, Count bytes, int root, Scope scope) {
+Task spread_along_tree(Call& call, Buffer buffer, Count bytes, int root, Scope scope) {
     const Pipeline pipeline(call.geometry(), scope, bytes);
     const Tree tree(call.geometry(), scope, root, pipeline.fanout);
     const Buffer as_bytes = Buffer::of_bytes(buffer.data(), bytes);
@@ -81,6 +81,14 @@ Task spread_bytes(Call& call, Buffer buffer, Count bytes, int root, Scope scope)
             copy(buffer, segments.start(segment), place_of(segment), 0, segments.items(segment));
         co_await transfers;
     }
+}
+
+Task spread_bytes(Call& call, Buffer buffer, Count bytes, int root, Scope scope) {
+    if (scope != Scope::machines) {
+        const Team team(call.geometry(), scope);
+        if (suits_slates(team, bytes)) return spread_on_slates(call, buffer, bytes, team, root);
+    }
+    return spread_along_tree(call, buffer, bytes, root, scope);
 }
 
 }  // namespace

@@ -89,6 +89,7 @@ public:
     Team(const Geometry& geometry, Scope scope);
 
     int size() const { return size_; }
+    bool shares_memory() const { return scope_ == Scope::local || geometry_.shares_memory(); }
     int own_member() const { return own_member_; }
     int rank_of(int member) const {
         if (scope_ == Scope::flat) return member;

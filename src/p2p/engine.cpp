@@ -30,7 +30,7 @@ constexpr Nanoseconds longest_turn_of_a_waiter = 100'000;
 // The scheduler's time slices.
 constexpr Nanoseconds shortest_slice = 1'000'000;
 constexpr Nanoseconds longest_slice = 10'000'000;
-constexpr int most_shunning_factor = 64;
+constexpr int most_shunning_factor = 16;
 constexpr int done_spinning = 1 << 30;
 // Being woken takes some 50 microseconds, about a hundredth of a wait that is this long.
 constexpr Nanoseconds yield_time = 4'000'000;

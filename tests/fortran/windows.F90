@@ -58,5 +58,6 @@ program windows
   call expect(all(window(:5) == [0, 2, 4, 6, 8] + previous), 'an update under a range lock')
   call MPI_Type_free(every_second, ierror)
   call MPI_Type_free(every_third_backwards, ierror)
+  deallocate(window, source)
   call MPI_Finalize(ierror)
 end program

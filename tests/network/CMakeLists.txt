@@ -24,7 +24,7 @@ set(mocked ${over_network} -genv LD_LIBRARY_PATH ${mock_directory} -genv MOCK_FA
 add_job_test(network.net 3 ${over_network} ${traffic})
 add_job_test(network.mixed 5 ${on_three_machines} ${traffic})
 add_job_test(network.layered 3 ${over_network} -genv FI_PROVIDER tcp,ofi_rxm ${traffic})
-add_job_test(network.lifetime 3 ${over_network} -genv FI_PROVIDER tcp ${lifetime} loaded)
+add_job_test(network.lifetime 3 ${over_network} -genv FI_PROVIDER ${tcp_provider} ${lifetime} loaded)
 add_job_test(network.unused 3 ${lifetime} unloaded)
 add_job_test(network.footprint 6 ${over_network} $<TARGET_FILE:network_footprint>)
 add_job_test(network.awkward 3 ${mocked} again,small,registration,shuffle,blind ${traffic})

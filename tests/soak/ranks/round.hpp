@@ -18,7 +18,7 @@ constexpr Word scramble(Word value) {
 }
 
 // No two payloads have a word in common, and no byte of one is constant.
-constexpr Word word_of(Word key, int index) { return key + index * 0x0101010101010103; }
+constexpr Word word_of(Word key, int index) { return key + index * Word{0x0101010101010103}; }
 
 struct Round {
     Round(MPI_Comm communicator, Word seed) : comm(communicator), state(seed) {

@@ -39,6 +39,8 @@ constexpr Nanoseconds longest_nap = 500'000'000;
 constexpr int looks_without_lock = 16;
 constexpr int rounds_per_look = 2;
 constexpr int most_rounds_per_poll = 256;
+// These take about as long as a switch. With a yield at every poll, HPCC on 8 ranks and 2 cores took 7 times as long.
+constexpr int least_polls_per_yield = 32;
 
 constinit bool engine_running = false;
 constinit int spin_rounds = 0;
@@ -127,7 +129,7 @@ bool poll_until(bool (*done)(const void*), const void* argument) {
         fruitless_polls = 0;
         if (done(argument)) return true;
     }
-    if (++fruitless_polls > spin_rounds || core_lock.wanted()) {
+    if (++fruitless_polls > std::max(spin_rounds, least_polls_per_yield) || core_lock.wanted()) {
         fruitless_polls = 0;
         look_around_if_due();
         give_way(monotonic_time(), true);

@@ -31,12 +31,14 @@ void LogFile::append_padded(std::span<const std::byte> bytes) {
 bool LogFile::move_window() {
     if (!file_) return false;
     const ErrnoKeeper keeper;
-    if (end_) munmap(end_ - window_size, window_size);
+    if (end_) munmap(end_ - window_size_, window_size_);
     next_ = end_ = nullptr;
+    // A short trace takes little disk, and the largest window takes a fifth off the cost of a call.
+    window_size_ = std::clamp(length_, 256_KiB, 2_MiB);
     // Taking the space now turns a full disk into an error here, and not a bus error at a later store.
-    int error = posix_fallocate(file_.get(), length_, window_size);
+    int error = posix_fallocate(file_.get(), length_, window_size_);
     void* window =
-        error ? MAP_FAILED : mmap(nullptr, window_size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), length_);
+        error ? MAP_FAILED : mmap(nullptr, window_size_, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), length_);
     if (window == MAP_FAILED) {
         error = error ? error : errno;
         launch::print_message(
@@ -45,10 +47,10 @@ bool LogFile::move_window() {
         file_ = {};
         return false;
     }
-    madvise(window, window_size, MADV_POPULATE_WRITE);  // one call in place of a fault for each page
-    length_ += window_size;
+    madvise(window, window_size_, MADV_POPULATE_WRITE);  // one call in place of a fault for each page
+    length_ += window_size_;
     next_ = static_cast<std::byte*>(window);
-    end_ = next_ + window_size;
+    end_ = next_ + window_size_;
     return true;
 }
 

@@ -12,8 +12,6 @@ namespace tern::tool {
 
 class LogFile {
 public:
-    static constexpr std::size_t window_size = 256_KiB;
-
     // Throws if the file exists.
     explicit LogFile(std::string path);
 
@@ -28,12 +26,15 @@ public:
     }
     void append_padded(std::span<const std::byte> bytes);
 
+    Count window_size() const { return window_size_; }
+
 private:
     bool move_window();
 
     std::string path_;
     Descriptor file_;
     Count length_ = 0;
+    Count window_size_ = 0;
     std::byte* next_ = nullptr;
     std::byte* end_ = nullptr;
 };

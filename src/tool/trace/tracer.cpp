@@ -74,6 +74,8 @@ public:
         file_.append_padded(std::as_bytes(std::span(&preamble, 1)));
     }
 
+    Count memory() const { return sizeof *this + file_.window_size(); }
+
     void log_clock(const ClockReading& reading) {
         file_.append(event_log::Event{EventKind::clock, 0, 0, reading.own});
         file_.append(event_log::Transfer{.bytes = reading.behind_rank_0});
@@ -229,6 +231,6 @@ void align_trace_clocks() {
     if (reading && tracer) tracer->log_clock(*reading);
 }
 
-Count trace_memory() { return tracer ? sizeof(Tracer) + LogFile::window_size : 0; }
+Count trace_memory() { return tracer ? tracer->memory() : 0; }
 
 }  // namespace tern::tool

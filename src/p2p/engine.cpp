@@ -20,9 +20,9 @@ namespace tern {
 namespace {
 
 // About 20 microseconds. A yield with nobody else to run adds a few hundred nanoseconds to a message's latency.
-constexpr int spin_rounds_on_own_core = 4000;
+constexpr int spin_rounds_on_own_core = 800;
 // For a core that turns out to be shared, with another job or with the very thread that we wait for.
-constexpr int spin_rounds_on_shared_core = 32;
+constexpr int spin_rounds_on_shared_core = 8;
 // A yield that is quicker than this found nobody else who wanted the core. On some kernels none is that quick.
 constexpr Nanoseconds quickest_switch = 500;
 // Whoever keeps the core for longer is computing, and yielding to it early would only cost us a time slice.
@@ -37,7 +37,6 @@ constexpr Nanoseconds yield_time = 4'000'000;
 constexpr Nanoseconds first_nap = 1'000'000;  // see Doorbell
 constexpr Nanoseconds longest_nap = 500'000'000;
 constexpr int looks_without_lock = 16;
-constexpr int rounds_per_look = 2;
 constexpr int most_rounds_per_poll = 256;
 // These take about as long as a switch. With a yield at every poll, HPCC on 8 ranks and 2 cores took 7 times as long.
 constexpr int least_polls_per_yield = 32;
@@ -155,6 +154,7 @@ void Waiter::idle() {
     if (idle_rounds_ >= spin_rounds) return yield_or_sleep();
     if (!core_lock.biased_to_caller()) return spin_unlocked();
     ++idle_rounds_;
+    relax_core();
 }
 
 [[gnu::noinline]] void Waiter::yield_or_sleep() {
@@ -171,7 +171,7 @@ void Waiter::idle() {
 [[gnu::noinline]] void Waiter::spin_unlocked() {
     // Watch from outside the lock, so that threads with work to do are not held up.
     const std::uint32_t signals = signal_count.load(std::memory_order_relaxed);
-    idle_rounds_ += looks_without_lock * rounds_per_look;
+    idle_rounds_ += looks_without_lock;
     const Unlocked unlocked;
     for (int look = 0; look < looks_without_lock; ++look) {
         if (signal_count.load(std::memory_order_relaxed) != signals || transport::wire.has_packets()) return;

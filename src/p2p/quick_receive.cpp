@@ -83,10 +83,14 @@ struct DirectReceiver {
 // The lock is kept throughout, and nothing else advances, so this ends as soon as there is other work.
 template <class Receiver, class Condition>
 void poll_briefly_until(Condition done) {
-    constexpr int most_polls = 400, polls_per_yield = 50;
+    constexpr int most_polls = 64, polls_per_yield = 7;
     for (int polls = 0; !done() && polls < most_polls; ++polls) {
         if (!core_lock.biased_to_caller() || !peers_with_output.empty() || !ready_tasks.empty()) return;
-        if (transport::wire.poll<Receiver>() || !ranks_outnumber_cores) continue;
+        if (transport::wire.poll<Receiver>()) continue;
+        if (!ranks_outnumber_cores) {
+            relax_core();
+            continue;
+        }
         if (!try_yield()) return;
         polls += polls_per_yield;
     }

@@ -102,9 +102,10 @@ Task allgather_on_slates(Call& call, Buffer own, const Blocks& all) {
     const int size = call.size(), rank = call.rank();
     call.copy_own(own, all[rank]);
     const Segments slices = slices_of(own.bytes(), longest_slice);
+    Place own_place = 0, place = 0;
     Transfers sends(call), receives(call);
     for (Count slice = 0; slice < slices.count(); ++slice) {
-        Place own_place = write_slate(own, slices.start(slice), slices.items(slice), size - 1), place = 0;
+        own_place = write_slate(own, slices.start(slice), slices.items(slice), size - 1);
         for (int step = 1; step < size; ++step) sends.send(name_of(own_place), (rank + step) % size);
         for (int step = 1; step < size; ++step) {
             const int source = (rank + size - step) % size;

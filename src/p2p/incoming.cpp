@@ -168,7 +168,9 @@ void handle_opening(const transport::Packet& packet) {
 
 Request* receive_filled_by(const transport::Packet& packet) {
     Request* receive = Request::find(static_cast<Slot>(packet.header.first));
-    return receive && receive->phase == Phase::filling && receive->peer->process == packet.sender ? receive : nullptr;
+    if (!receive || receive->phase != Phase::filling || receive->peer->process != packet.sender) return nullptr;
+    const Assembly* assembly = receive->peer->assembly;
+    return assembly && assembly->receive == receive ? nullptr : receive;
 }
 
 void handle_data(const transport::Packet& packet) {

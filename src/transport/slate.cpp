@@ -1,9 +1,14 @@
 #include "transport/slate.hpp"
 
+#include <sys/mman.h>
+
 #include <unordered_map>
 
 namespace tern::transport {
 namespace {
+
+// Many ranks with many calls under way could pass the 65,530 mappings that Linux allows a process by default.
+constexpr std::size_t most_mapped = 8192;
 
 struct Slates {
     std::vector<Place> own;
@@ -31,9 +36,13 @@ Place Slate::take(int users) {
 }
 
 Slate& Slate::at(Place place) {
-    Slate*& slate = slates().mapped[place];
-    if (!slate) slate = reinterpret_cast<Slate*>(map_node_memory(place, size).data());
-    return *slate;
+    auto& mapped = slates().mapped;
+    if (const auto known = mapped.find(place); known != mapped.end()) return *known->second;
+    if (mapped.size() == most_mapped) {
+        for (const auto& [other, slate] : mapped) munmap(slate, size);
+        mapped.clear();
+    }
+    return *mapped.emplace(place, reinterpret_cast<Slate*>(map_node_memory(place, size).data())).first->second;
 }
 
 std::vector<std::span<std::byte>> Slate::all_own() {

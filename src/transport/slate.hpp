@@ -16,6 +16,7 @@ public:
 
     // One of this process's own, for `users` ranks.
     static Place take(int users);
+    // Valid until the next call of any of these.
     static Slate& at(Place place);
 
     static std::vector<std::span<std::byte>> all_own();

@@ -179,9 +179,9 @@ TEST(SendModes, NullProcess) {
 // Together they overfill the receiver's ring, so some stop between two of their pieces.
 TEST(Send, OfSeveralPiecesArrivesWholeOrIsCancelledWhole) {
     constexpr int messages = 24, length = 60'000;
-    std::vector<Bytes> out;
+    std::vector<Bytes> out(messages);
     std::vector<MPI_Request> sends(messages);
-    for (int i = 0; i < messages; ++i) out.push_back(payload(length, i));
+    for (int i = 0; i < messages; ++i) out[i] = payload(length, i);
     for (int i = 0; i < messages; ++i)
         MPI_Isend(out[i].data(), length, MPI_BYTE, next_rank(), i, MPI_COMM_WORLD, &sends[i]);
     for (MPI_Request& send : sends) MPI_Cancel(&send);

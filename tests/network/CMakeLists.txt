@@ -38,6 +38,9 @@ add_job_test(network.slow_to_connect 2 -genv LD_LIBRARY_PATH ${mock_directory} -
 add_test(NAME network.links COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/two-hosts ${CMAKE_BINARY_DIR}/bin/mpiexec
                                     $<TARGET_FILE:network_standstill>)
 set_tests_properties(network.links PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 90)
+if(TERN_SANITIZE MATCHES address)  # on these hosts both of libfabric's TCP providers leak
+    set_tests_properties(network.links PROPERTIES DISABLED ON)
+endif()
 
 # A job that must end with the given message.
 function(add_failure_test name message)

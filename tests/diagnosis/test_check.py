@@ -45,9 +45,8 @@ class Check(Case):
         *stalled, polled = play_together(scene(3, "exchange", flags=CHECK),
                                          scene(3, "exchange", flags=CHECK + TWO_MACHINES),
                                          scene(2, "polled_exchange", flags=CHECK))
+        if os.environ.get("SANITIZE") == "thread":  # its own thread starts with the network's, and leaves doubt
+            self.finds(stalled.pop(), 0, "note: the job may need sends to be buffered")
         for result in stalled:
-            if os.environ.get("SANITIZE") == "thread":  # the sanitizer's own thread leaves doubt
-                self.finds(result, 0, "note: the job may need sends to be buffered")
-            else:
-                self.finds(result, 1, "error: the job goes on only if sends are buffered\n  rank 0 waits in MPI_Send")
+            self.finds(result, 1, "error: the job goes on only if sends are buffered\n  rank 0 waits in MPI_Send")
         self.succeeds(polled)

@@ -4,16 +4,16 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdio>
-#include <vector>
+#include <cstring>
+#include <string>
 
 int main() {
     constexpr int size = 64 << 20;
     MPI_Init(nullptr, nullptr);
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    std::vector<char> data(size, rank == 0 ? 'x' : ' ');
+    std::string data(size, rank == 0 ? 'x' : ' ');
     if (rank == 0) {
         MPI_Send(data.data(), size, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
     } else {
@@ -28,5 +28,5 @@ int main() {
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     MPI_Finalize();
-    return std::count(data.begin(), data.end(), 'x') == size ? 0 : 1;
+    return data[0] == 'x' && std::memcmp(data.data(), &data[1], size - 1) == 0 ? 0 : 1;
 }

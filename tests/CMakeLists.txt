@@ -37,6 +37,19 @@ function(add_job_test name ranks)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT TERN_INTERFACE=lo)
 endfunction()
 
+# Makes a test of each test_NAME.py in the calling folder. They share launcher/support.py.
+function(add_command_tests chapter)
+    file(GLOB modules CONFIGURE_DEPENDS test_*.py)
+    foreach(module ${modules})
+        cmake_path(GET module STEM name)
+        string(REPLACE test_ ${chapter}. test ${name})
+        add_test(NAME ${test} COMMAND ${Python3_EXECUTABLE} -B -m unittest ${name}
+                 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+        set_tests_properties(${test} PROPERTIES TIMEOUT 300 ENVIRONMENT
+            "PREFIX=${CMAKE_BINARY_DIR};SANITIZE=${TERN_SANITIZE};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher")
+    endforeach()
+endfunction()
+
 function(add_chapter chapter)
     file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${chapter}/*.cpp)
     foreach(abi ${TERN_ABIS})

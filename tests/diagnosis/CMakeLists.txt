@@ -9,14 +9,7 @@ foreach(abi ${TERN_ABIS})
     target_link_libraries(patient_${abi} tern_${abi} Threads::Threads)
 endforeach()
 
-file(GLOB modules CONFIGURE_DEPENDS test_*.py)
-foreach(module ${modules})
-    cmake_path(GET module STEM name)
-    string(REPLACE test_ diagnosis. test ${name})
-    add_test(NAME ${test} COMMAND ${Python3_EXECUTABLE} -B -m unittest ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(${test} PROPERTIES TIMEOUT 300
-        ENVIRONMENT "PREFIX=${CMAKE_BINARY_DIR};SANITIZE=${TERN_SANITIZE};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../launcher")
-endforeach()
+add_command_tests(diagnosis)
 
 # The examples of docs/finding-faults.md show what that page says.
 if(standard IN_LIST TERN_ABIS)

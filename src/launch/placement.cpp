@@ -20,13 +20,54 @@ std::size_t shortest_period(std::span<const int> sequence) {
     return sequence.size() - border.back();
 }
 
+// The last of the sorted entries whose key is at most `value`.
+template <class Entry>
+const Entry& last_up_to(const std::vector<Entry>& entries, int value, int Entry::*key) {
+    return *std::prev(std::ranges::upper_bound(entries, value, {}, key));
+}
+
 }  // namespace
 
 Placement::Placement(int ranks, std::vector<Block> pattern) : pattern_(std::move(pattern)), ranks_(ranks) {
-    for (const Block& block : pattern_) {
+    for (Block& block : pattern_) {
+        block.first_rank = period_;
         period_ += block.ranks();
         machines_ = std::max(machines_, block.first_machine + block.machines);
     }
+    cut_into_bands();
+    fewest_ranks_ = ranks_;
+    for (const Band& band : std::span(bands_).first(bands_.size() - 1)) {
+        fewest_ranks_ = std::min(fewest_ranks_, band.ranks_each);
+        most_ranks_ = std::max(most_ranks_, band.ranks_each);
+        if (band.ranks_each == 0) continue;
+        consecutive_ &= rank_at({band.first_machine, 0}) == band.first_position &&
+                        rank_at({band.first_machine, band.ranks_each - 1}) == band.first_position + band.ranks_each - 1;
+    }
+}
+
+void Placement::cut_into_bands() {
+    // The last pass over the pattern may stop short, at one machine.
+    const int last_pass = ranks_ % period_, last_machine = machine_of(last_pass);
+    std::vector<int> edges{0, last_machine, last_machine + 1};
+    for (const Block& block : pattern_)
+        edges.insert(edges.end(), {block.first_machine, block.first_machine + block.machines});
+    std::ranges::sort(edges);
+    edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
+    for (const int edge : edges) bands_.push_back({edge});
+
+    for (int index = 0; index < std::ssize(pattern_); ++index) {
+        const Block& block = pattern_[index];
+        auto band = std::ranges::lower_bound(bands_, block.first_machine, {}, &Band::first_machine);
+        for (; band->first_machine < block.first_machine + block.machines; ++band) {
+            const int first_rank = block.first_rank + (band->first_machine - block.first_machine) * block.ranks_each;
+            band->covers.push_back({index, band->ranks_each_period});
+            band->ranks_each_period += block.ranks_each;
+            band->ranks_each +=
+                ranks_ / period_ * block.ranks_each + std::clamp(last_pass - first_rank, 0, block.ranks_each);
+        }
+    }
+    for (auto band = bands_.begin(), next = band + 1; next != bands_.end(); band = next++)
+        next->first_position = band->first_position + (next->first_machine - band->first_machine) * band->ranks_each;
 }
 
 Placement Placement::of(std::span<const int> machines) {
@@ -76,41 +117,45 @@ std::string Placement::to_string() const {
     return text + ')';
 }
 
+const Placement::Block& Placement::block_at(int offset) const {
+    return last_up_to(pattern_, offset, &Block::first_rank);
+}
+
+const Placement::Band& Placement::band_of(int machine) const {
+    return last_up_to(bands_, machine, &Band::first_machine);
+}
+
 int Placement::machine_of(int rank) const {
-    int offset = rank % period_;
-    auto block = pattern_.begin();
-    for (; offset >= block->ranks(); ++block) offset -= block->ranks();
-    return block->first_machine + offset / block->ranks_each;
+    const Block& block = block_at(rank % period_);
+    return block.first_machine + (rank % period_ - block.first_rank) / block.ranks_each;
 }
 
 Placement::Seat Placement::seat_of(int rank) const {
-    const int machine = machine_of(rank);
-    return {machine, ranks_before(rank, machine)};
+    const Block& block = block_at(rank % period_);
+    const int offset = rank % period_ - block.first_rank, machine = block.first_machine + offset / block.ranks_each;
+    const Band& band = band_of(machine);
+    const Band::Cover& cover = last_up_to(band.covers, static_cast<int>(&block - pattern_.data()), &Band::Cover::block);
+    return {machine, rank / period_ * band.ranks_each_period + cover.first_index + offset % block.ranks_each};
 }
 
 int Placement::rank_at(Seat seat) const {
-    const int each_period = ranks_in_pattern_before(period_, seat.machine);
-    int rank = seat.index / each_period * period_;
-    int index = seat.index % each_period;
-    for (auto block = pattern_.begin();; rank += block->ranks(), ++block) {
-        if (!block->covers(seat.machine)) continue;
-        if (index < block->ranks_each) return rank + (seat.machine - block->first_machine) * block->ranks_each + index;
-        index -= block->ranks_each;
-    }
+    const Band& band = band_of(seat.machine);
+    const int index = seat.index % band.ranks_each_period;
+    const Band::Cover& cover = last_up_to(band.covers, index, &Band::Cover::first_index);
+    const Block& block = pattern_[cover.block];
+    return seat.index / band.ranks_each_period * period_ + block.first_rank +
+           (seat.machine - block.first_machine) * block.ranks_each + index - cover.first_index;
 }
 
-int Placement::ranks_before(int rank, int machine) const {
-    return rank / period_ * ranks_in_pattern_before(period_, machine) +
-           ranks_in_pattern_before(rank % period_, machine);
+int Placement::first_position(int machine) const {
+    const Band& band = band_of(machine);
+    return band.first_position + (machine - band.first_machine) * band.ranks_each;
 }
 
-int Placement::ranks_in_pattern_before(int offset, int machine) const {
-    int count = 0;
-    for (auto block = pattern_.begin(); offset > 0; offset -= block->ranks(), ++block) {
-        if (block->covers(machine))
-            count += std::clamp(offset - (machine - block->first_machine) * block->ranks_each, 0, block->ranks_each);
-    }
-    return count;
+Placement::Seat Placement::seat_at(int position) const {
+    const Band& band = last_up_to(bands_, position, &Band::first_position);
+    const int offset = position - band.first_position;
+    return {band.first_machine + offset / band.ranks_each, offset % band.ranks_each};
 }
 
 }  // namespace tern::launch

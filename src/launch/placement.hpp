@@ -2,7 +2,7 @@
 //
 // A placement is a pattern of blocks that repeats until all ranks are placed, as in PMI's "process mapping".
 // Regular layouts, by block or round-robin, thus take the same memory at any size.
-// Machines are numbered from 0 with no gaps.
+// Machines are numbered from 0 with no gaps. Each question takes time logarithmic in the number of blocks.
 #pragma once
 
 #include <optional>
@@ -36,30 +36,58 @@ public:
     int rank_count() const { return ranks_; }
     int machine_count() const { return machines_; }
     int machine_of(int rank) const;
-    int ranks_on(int machine) const { return ranks_before(ranks_, machine); }
+    int ranks_on(int machine) const { return band_of(machine).ranks_each; }
     Seat seat_of(int rank) const;
     int rank_at(Seat seat) const;
+
+    // Of one machine.
+    int fewest_ranks() const { return fewest_ranks_; }
+    int most_ranks() const { return most_ranks_; }
+
+    // Positions number the seats, machine after machine. `machine` may be the count of machines.
+    int first_position(int machine) const;
+    Seat seat_at(int position) const;
+    // Every rank equals its position.
+    bool is_consecutive() const { return consecutive_; }
 
 private:
     struct Block {
         int first_machine;
         int machines;
         int ranks_each;
+        int first_rank = 0;
 
         int ranks() const { return machines * ranks_each; }
-        bool covers(int machine) const { return machine >= first_machine && machine - first_machine < machines; }
+    };
+
+    // Machines that the same blocks cover, and that have equally many ranks.
+    struct Band {
+        struct Cover {
+            int block;
+            int first_index;
+        };
+
+        int first_machine;
+        int first_position = 0;
+        int ranks_each = 0;
+        int ranks_each_period = 0;
+        std::vector<Cover> covers;
     };
 
     Placement(int ranks, std::vector<Block> pattern);
 
-    // How many of the ranks below `rank` are on `machine`.
-    int ranks_before(int rank, int machine) const;
-    int ranks_in_pattern_before(int offset, int machine) const;
+    void cut_into_bands();
+    const Block& block_at(int offset) const;
+    const Band& band_of(int machine) const;
 
     std::vector<Block> pattern_;
+    std::vector<Band> bands_;  // and one that marks their end
     int ranks_;
     int period_ = 0;  // the ranks in one pass over the pattern
     int machines_ = 0;
+    int fewest_ranks_ = 0;
+    int most_ranks_ = 0;
+    bool consecutive_ = true;
 };
 
 }  // namespace tern::launch

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/descriptor.hpp"
 #include "launch/placement.hpp"
@@ -13,6 +14,12 @@ namespace tern::launch {
 
 // A random secret that only the job's own processes know. It appears in no command line or environment.
 using JobKey = std::array<std::uint64_t, 2>;
+
+// The parts of its machine that a rank is bound within. Only equality of the numbers means anything.
+struct Location {
+    int socket;
+    int cache;  // of the last level
+};
 
 struct Job {
     std::uint32_t id = 0;  // random, or for a spawned job the next that its mpiexec has not given out
@@ -25,7 +32,8 @@ struct Job {
     // Among the ranks that share this machine's memory, in the order of their ranks.
     int local_index = 0;
     int local_size = 1;
-    bool crowded = false;  // more ranks here than usable cores (affinity, cgroup quota)
+    bool crowded = false;             // more ranks here than usable cores (affinity, cgroup quota)
+    std::vector<Location> locations;  // by local index; empty if the launcher has not told them
 
     pid_t starter = 0;  // our own mpiexec or agent, whose descendants are all of the job
 

@@ -66,6 +66,9 @@ std::optional<Membership> MpiexecClient::join(std::string_view socket_name) {
             .starter = starter,
             .placement = Placement::parse(answer["mapping"], answer.number("size")).value()};
     from_hex(answer["key"]).copy(reinterpret_cast<char*>(&job.key), sizeof job.key);
+    const std::vector<std::string_view> numbers = split(answer["locations"], ".,");
+    for (std::size_t i = 1; i < numbers.size(); i += 2)
+        job.locations.push_back({to_number(numbers[i - 1]).value(), to_number(numbers[i]).value()});
     client->store_name_ = answer["id"];
     return Membership{std::move(job), std::move(descriptors[0]), std::move(client), from_hex(answer["parent"])};
 }

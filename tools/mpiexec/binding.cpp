@@ -53,8 +53,13 @@ void widen(const Topology& topology, hwloc_bitmap_t set, hwloc_obj_type_t type) 
     }
 }
 
-Share to_share(hwloc_const_bitmap_t set) {
-    Share share;
+Share to_share(const Topology& topology, hwloc_const_bitmap_t set) {
+    hwloc_obj_t first = hwloc_get_pu_obj_by_os_index(topology.get(), hwloc_bitmap_first(set));
+    const auto number_of = [&](hwloc_obj_type_t type) {
+        const hwloc_obj* part = hwloc_get_ancestor_obj_by_type(topology.get(), type, first);
+        return part ? static_cast<int>(part->logical_index) : 0;
+    };
+    Share share{.location = {number_of(HWLOC_OBJ_PACKAGE), number_of(HWLOC_OBJ_L3CACHE)}};
     for (int cpu = hwloc_bitmap_first(set); cpu >= 0; cpu = hwloc_bitmap_next(set, cpu)) share.processors.add(cpu);
     share.text.resize(hwloc_bitmap_list_snprintf(nullptr, 0, set));
     hwloc_bitmap_list_snprintf(share.text.data(), share.text.size() + 1, set);
@@ -86,7 +91,7 @@ std::vector<Share> share_processors(const Binding& binding, int ranks) {
         for (long index = first; index < first + count; ++index)
             hwloc_bitmap_or(set.get(), set.get(), hwloc_get_obj_by_type(topology.get(), type, index)->cpuset);
         widen(topology, set.get(), enclosing_type(binding.unit));
-        shares.push_back(to_share(set.get()));
+        shares.push_back(to_share(topology, set.get()));
     }
     return shares;
 }

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "launch/job.hpp"
 #include "launch/machine.hpp"
 #include "mpiexec/plan.hpp"
 
@@ -10,7 +11,8 @@ namespace tern::mpiexec {
 
 struct Share {
     launch::CpuSet processors;
-    std::string text;  // such as "0-3,8-11"
+    std::string text;           // such as "0-3,8-11"
+    launch::Location location;  // of the first of them
 };
 
 // Divides the processors that this process may use among the ranks, in the order of the hardware's hierarchy.

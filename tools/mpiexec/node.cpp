@@ -147,10 +147,13 @@ void Node::admit(launch::Caller caller, int number) {
         return;
     }
     const std::string key = launch::to_hex({reinterpret_cast<const char*>(&plan_.key), sizeof plan_.key});
+    std::string locations;
+    for (const Share& share : shares_) locations += fmt::format("{}.{},", share.location.socket, share.location.cache);
     const std::string welcome = fmt::format(
-        "cmd=joined version={} id={} key={} size={} appnum={} universe={} crowded={:d} mapping={} parent={}",
+        "cmd=joined version={} id={} key={} size={} appnum={} universe={} crowded={:d} mapping={} locations={} "
+        "parent={}",
         TERN_VERSION, plan_.id, key, plan_.size, plan_.app_number_of(number), plan_.universe_size, crowded_,
-        plan_.mapping, launch::to_hex(plan_.parent_port));
+        plan_.mapping, locations, launch::to_hex(plan_.parent_port));
     ranks_[index].admit(std::move(caller), welcome, memory_.get());
 }
 

@@ -1,98 +1,80 @@
-// MPI_Allgather and MPI_Allgatherv. Short blocks travel in bundles along a butterfly, long ones singly.
+// MPI_Allgather and MPI_Allgatherv. Blocks travel in bundles, or singly if they are long and stay on one machine.
 #include "coll/algorithms.hpp"
 #include "coll/patterns.hpp"
 #include "coll/scratch.hpp"
+#include "coll/shared_segments.hpp"
+#include "coll/shares.hpp"
 
 namespace tern::coll {
-
-// All blocks of an allgather as one run of bytes: the receive buffer itself if it is that already.
-class PackedBlocks {
-public:
-    PackedBlocks(const Blocks& blocks, int ranks) : blocks_(blocks), ranks_(ranks) {
-        if (blocks.uniform()) {
-            staged_ = !blocks.first.type->contiguous_for(blocks.first.count * ranks);
-            return;
-        }
-        offsets_.resize(ranks + 1);
-        for (int rank = 0; rank < ranks; ++rank) {
-            const Buffer block = blocks[rank];
-            offsets_[rank + 1] = offsets_[rank] + block.bytes();
-            staged_ |= !block.contiguous() || block.data() != displace(blocks[0].data(), offsets_[rank]);
-        }
-    }
-
-    Count bytes() const { return offset_of(ranks_); }
-    void open() { data_ = staged_ ? stage_.emplace(bytes())[0].address : blocks_[0].data(); }
-    Buffer between(int first_rank, int end_rank) const {
-        return Buffer::of_bytes(displace(data_, offset_of(first_rank)), offset_of(end_rank) - offset_of(first_rank));
-    }
-    bool staged() const { return staged_; }
-    void close() const {
-        for (int rank = 0; staged_ && rank < ranks_; ++rank) copy(between(rank, rank + 1), blocks_[rank]);
-    }
-
-private:
-    Count offset_of(int rank) const { return blocks_.uniform() ? rank * blocks_.first.bytes() : offsets_[rank]; }
-
-    const Blocks& blocks_;
-    int ranks_;
-    bool staged_ = false;
-    std::vector<Count> offsets_;
-    std::optional<Scratch> stage_;
-    std::byte* data_ = nullptr;
-};
-
 namespace {
 
-// Each member of the team starts with the blocks of the ranks from its own up to the next member's.
-Task allgather_among(Call& call, const PackedBlocks& packed, Team team) {
-    const Butterfly butterfly(team, short_radix(call.geometry()));
-    const auto held_by = [&](int first, int end) {
-        return packed.between(team.rank_of(first), end == team.size() ? call.size() : team.rank_of(end));
-    };
-    const int member = team.own_member();
-    Transfers transfers(call);
-    if (butterfly.is_guest()) {
-        transfers.send(held_by(member, member + 1), butterfly.partner());
-        transfers.receive(held_by(0, team.size()), butterfly.partner());
-        co_await transfers;
+// Blocks up to this size are worth copying once more to save messages.
+constexpr Count longest_bundled_block = 1_KiB;
+// Among many ranks a bundle costs its leader so many copies that shared segments pay sooner.
+constexpr Count shortest_block_shared_among_many = 128;
+
+// How the blocks of a machine reach its leader and leave it again, if they do.
+enum class Leaders : bool { none, one_for_each_machine };
+
+Count bytes_of(const Blocks& all, int size) {
+    if (all.uniform()) return all.first.bytes() * size;
+    Count bytes = 0;
+    for (int rank = 0; rank < size; ++rank) bytes += all[rank].bytes();
+    return bytes;
+}
+
+// What a rank cannot receive in place it takes in laps, each with the next range of every block. Empty after the last.
+ByteRange lap_after(Count done, const Blocks& all, int size) {
+    constexpr Count bytes_each_lap = 2_MiB, narrowest = 256;
+    Count unfinished = all.uniform() && all.first.bytes() > done ? size : 0;
+    for (int rank = 0; !all.uniform() && rank < size; ++rank) unfinished += all[rank].bytes() > done;
+    return {done, unfinished == 0 ? done : done + std::max(bytes_each_lap / unfinished, narrowest)};
+}
+
+// The rank's own block is in its place.
+Task allgather_lap(Call& call, const Blocks& all, ByteRange lap, Leaders leaders) {
+    const Geometry& geometry = call.geometry();
+    const Bundle bundle(geometry, all, lap);
+    const ByteRange whole = bundle.between(0, call.size());
+    const ByteRange own = bundle.between(geometry.position(), geometry.position() + 1);
+    const int leader = leaders == Leaders::none ? call.rank() : geometry.local_ranks().rank_of(0);
+    const bool leads = leader == call.rank();
+    const bool shares = leaders != Leaders::none && suits_shared_segments(geometry, Scope::machine, whole.size());
+    const bool staged = !bundle.in_place() && (leads || !shares);
+    const Scratch stage(staged ? whole.size() : 0);
+    const Bundle stream(bundle.in_place().value_or(stage[0]));
+    const Buffer bytes = *stream.in_place();
+    if (staged && leads) bundle.pack(own.first, span_of(part_of(bytes, own)));
+
+    if (leaders != Leaders::none)
+        co_await relay(call, Scope::machine, leader, Direction::to_root, bundle, leads ? stream : bundle, own.first);
+    if (leads && (leaders == Leaders::none || geometry.placement())) {
+        const Team team = leaders == Leaders::none ? geometry.everyone() : geometry.machines();
+        Shares parts{bytes};
+        parts.offset_of = [&](int member) { return bundle.offset_of(team.position_of(member)); };
+        co_await allgather_shares(call, team, parts, short_radix(geometry));
+    }
+    if (shares) {
+        const std::array source{Portion{leader, whole}};
+        Sharing sharing(call, leader);
+        co_await sharing.share(source, {stream, 0}, whole, bundle);
+        if (staged) bundle.unpack(0, span_of(bytes));
+        co_await sharing.finish();
         co_return;
     }
-    if (butterfly.is_host()) {
-        transfers.receive(held_by(member + 1, member + 2), butterfly.partner());
-        co_await transfers;
-    }
-    for (const Butterfly::Dimension& dimension : butterfly.dimensions()) {
-        const auto behind = [&](int digit) {
-            return held_by(butterfly.first_member_behind(dimension, digit),
-                           butterfly.first_member_behind(dimension, digit + 1));
-        };
-        for (int step = 1; step < dimension.radix; ++step) {
-            const int digit = (dimension.digit + step) % dimension.radix, peer = butterfly.rank_along(dimension, digit);
-            transfers.send(behind(dimension.digit), peer);
-            transfers.receive(behind(digit), peer);
-        }
-        co_await transfers;
-    }
-    if (butterfly.is_host()) transfers.send(held_by(0, team.size()), butterfly.partner());
-    co_await transfers;
+    if (leaders != Leaders::none) co_await spread(call, bytes, leader, Scope::machine);
+    if (staged) bundle.unpack(0, span_of(bytes));
 }
 
-// Through the leader of each machine, or in the flat scope through rank 0.
-Task allgather_by_leaders(Call& call, const PackedBlocks& packed, Scope scope) {
-    const Team local(call.geometry(), scope);
-    const int leader = local.rank_of(0);
-    Transfers transfers(call);
-    if (call.rank() != leader) transfers.send(packed.between(call.rank(), call.rank() + 1), leader);
-    for (int rank = leader + 1; call.rank() == leader && rank < leader + local.size(); ++rank)
-        transfers.receive(packed.between(rank, rank + 1), rank);
-    co_await transfers;
-    if (call.rank() == leader && scope == Scope::local)
-        co_await allgather_among(call, packed, Team(call.geometry(), Scope::leaders));
-    co_await spread(call, packed.between(0, call.size()), 0, scope);
+Task allgather_in_bundles(Call& call, Buffer own, const Blocks& all, Leaders leaders) {
+    call.copy_own(own, all[call.rank()]);
+    ByteRange lap = lap_after(0, all, call.size());
+    do {
+        co_await allgather_lap(call, all, lap, leaders);
+        lap = lap_after(lap.end, all, call.size());
+    } while (lap.size() > 0);
 }
 
-// Each block enters a machine once, if the machine holds consecutive ranks.
 Task allgather_around_ring(Call& call, Buffer own, const Blocks& all) {
     const int rank = call.rank(), size = call.size();
     Transfers transfers(call);
@@ -104,31 +86,27 @@ Task allgather_around_ring(Call& call, Buffer own, const Blocks& all) {
     }
 }
 
+Task allgather_directly(Call& call, Buffer own, const Blocks& all) {
+    const Blocks copies = Blocks::repeating(own);
+    co_await exchange_with_all(call, copies, all);
+}
+
 }  // namespace
 
 Task allgather_within(Call& call, Buffer own, const Blocks& all) {
-    const int rank = call.rank(), size = call.size();
-    PackedBlocks packed(all, size);
-    if (has_uniform_counts(call.signature().kind) &&
-        suits_shared_segments(Team(call.geometry(), Scope::flat), own.bytes())) {
-        co_await allgather_in_shared_segments(call, own, all);
-    } else if (size > 2 && packed.bytes() <= std::max(longest_segment, size * longest_bundled_block)) {
-        packed.open();
-        call.copy_own(own, all[rank]);
-        if (packed.staged()) copy(all[rank], packed.between(rank, rank + 1));
-        if (call.geometry().scope(false) == Scope::machines)
-            co_await allgather_by_leaders(call, packed, Scope::local);
-        else if (call.geometry().crowded() && size > short_radix(call.geometry()))
-            co_await allgather_by_leaders(call, packed, Scope::flat);
-        else
-            co_await allgather_among(call, packed, Team(call.geometry(), Scope::flat));
-        packed.close();
-    } else if (size <= 2 || call.geometry().crowded()) {
-        const Blocks copies = Blocks::repeating(own);
-        co_await exchange_with_all(call, copies, all);
-    } else {
-        co_await allgather_around_ring(call, own, all);
+    const Geometry& geometry = call.geometry();
+    const int size = call.size();
+    if (has_uniform_counts(call.signature().kind) && geometry.shares_memory() &&
+        (suits_shared_segments(geometry, Scope::group, own.bytes()) ||
+         (geometry.has_cache_groups() && own.bytes() >= shortest_block_shared_among_many)))
+        return allgather_in_shared_segments(call, own, all);
+    if (geometry.placement() || geometry.has_cache_groups())
+        return allgather_in_bundles(call, own, all, Leaders::one_for_each_machine);
+    if (size > 2 && bytes_of(all, size) <= std::max(longest_segment, size * longest_bundled_block)) {
+        const bool is_star = geometry.crowded() && size > short_radix(geometry);
+        return allgather_in_bundles(call, own, all, is_star ? Leaders::one_for_each_machine : Leaders::none);
     }
+    return (size <= 2 || geometry.crowded() ? allgather_directly : allgather_around_ring)(call, own, all);
 }
 
 }  // namespace tern::coll

@@ -3,9 +3,11 @@
 // Either each element of the result is computed by one rank and copied to the others, or all ranks combine the same
 // operands in the same order. So all get the same bits.
 #include "coll/algorithms.hpp"
+#include "coll/columns.hpp"
 #include "coll/combine.hpp"
 #include "coll/patterns.hpp"
 #include "coll/scratch.hpp"
+#include "coll/shared_segments.hpp"
 
 namespace tern::coll {
 namespace {
@@ -31,7 +33,7 @@ void combine_round(std::span<const int> operands, int rank, const Buffer& own, c
 }
 
 Task allreduce_whole(Call& call, Buffer value, Buffer out, const Op& op) {
-    const Plan& plan = call.geometry().plan(call.geometry().scope(op.commutative()));
+    const Plan& plan = call.geometry().plan(order_for(op));
     const Kernel kernel = op.kernel(*out.type);
     std::optional<Scratch> slots;
     CombiningSink sink;
@@ -86,8 +88,8 @@ Task allreduce_shares(Call& call, const Butterfly& butterfly, std::span<const Bu
     co_await transfers;
 }
 
-Task allreduce_divided(Call& call, Buffer whole_in, Buffer whole_out, const Op& op, Scope scope) {
-    const Butterfly butterfly(Team(call.geometry(), scope), call.geometry().crowded() ? crowded_radix : 2);
+Task allreduce_divided(Call& call, Buffer whole_in, Buffer whole_out, const Op& op, Team team) {
+    const Butterfly butterfly(team, call.geometry().crowded() ? crowded_radix : 2);
     const Segments segments(whole_out.count, *whole_out.type);
     Transfers transfers(call);
     for (Count segment = 0; segment < segments.count(); ++segment) {
@@ -109,9 +111,19 @@ Task allreduce_divided(Call& call, Buffer whole_in, Buffer whole_out, const Op& 
 }
 
 Task allreduce_by_machine(Call& call, Buffer in, Buffer out, const Op& op) {
-    co_await reduce_within(call, in, out, op, 0, Scope::local);
-    if (call.geometry().seat().index == 0) co_await allreduce_divided(call, out, out, op, Scope::leaders);
-    co_await spread(call, out, 0, Scope::local);
+    const int leader = call.geometry().local_ranks().rank_of(0);
+    co_await reduce_within(call, in, out, op, leader, Scope::machine);
+    if (call.rank() == leader) co_await allreduce_divided(call, out, out, op, call.geometry().machines());
+    co_await spread(call, out, leader, Scope::machine);
+}
+
+Task allreduce_in_shared_segments(Call& call, Buffer in, Buffer out, Kernel kernel) {
+    const ByteRange whole{0, out.bytes()};
+    std::vector<Portion> everyone(call.size());
+    for (int step = 0; step < call.size(); ++step) everyone[step] = {wrapped(call.rank() + step, call.size()), whole};
+    const SharedReduction reduction{call, kernel, out.type->size()};
+    const Bundle operand(in), result(out);
+    co_await reduction.reduce(operand, whole, everyone, {result, 0});
 }
 
 }  // namespace
@@ -122,12 +134,15 @@ Task barrier_within(Call& call) {
 }
 
 Task allreduce_within(Call& call, Buffer in, Buffer out, const Op& op) {
-    if (travels_whole(out.bytes(), call.geometry()) || call.size() == 1) return allreduce_whole(call, in, out, op);
+    const Geometry& geometry = call.geometry();
+    if (travels_whole(out.bytes(), geometry) || call.size() == 1) return allreduce_whole(call, in, out, op);
     const Kernel kernel = op.kernel(*out.type);
-    if (kernel && suits_shared_segments(Team(call.geometry(), Scope::flat), out.bytes() / call.size()))
+    if (kernel && suits_shared_reduction(geometry, out.bytes()))
         return allreduce_in_shared_segments(call, in, out, kernel);
-    if (call.geometry().scope(op.commutative()) == Scope::machines) return allreduce_by_machine(call, in, out, op);
-    return allreduce_divided(call, in, out, op, Scope::flat);
+    if (kernel && suits_columns(geometry, out.bytes())) return allreduce_in_columns(call, in, out, 0, kernel);
+    if (geometry.placement() && (op.commutative() || geometry.is_consecutive()))
+        return allreduce_by_machine(call, in, out, op);
+    return allreduce_divided(call, in, out, op, op.commutative() ? geometry.local_ranks() : geometry.everyone());
 }
 
 }  // namespace tern::coll

@@ -5,44 +5,6 @@
 namespace tern::coll {
 namespace {
 
-// Forwarding a block this short a few times costs less than a message of its own.
-constexpr Count longest_forwarded_block = 256;
-
-// Bruck's algorithm. The block for the rank `distance` further on makes one hop for each digit of that distance.
-Task transpose_by_forwarding(Call& call, const Blocks& out, const Blocks& in) {
-    const int rank = call.rank(), size = call.size(), radix = call.geometry().crowded() ? 16 : 8;
-    const Count bytes = in.first.bytes();
-    call.copy_own(out[rank], in[rank]);
-    const Scratch scratch(size * bytes, 3);
-    const Buffer by_distance = scratch[0], leaving = scratch[1], arriving = scratch[2];
-    for (int distance = 1; distance < size; ++distance)
-        copy(out[(rank + distance) % size], by_distance.items(distance * bytes, bytes));
-
-    Transfers transfers(call);
-    for (Count weight = 1; weight < size; weight *= radix) {
-        // Copies the blocks of one hop between their places and a message, which begins at `offset`.
-        const auto copy_hop = [&](Count hop, Count offset, bool leave) {
-            for (Count distance = hop; distance < size; distance += weight * radix) {
-                const Buffer run = by_distance.items(distance * bytes, std::min(weight, size - distance) * bytes);
-                leave ? copy(run, leaving.items(offset, run.count)) : copy(arriving.items(offset, run.count), run);
-                offset += run.count;
-            }
-            return offset;
-        };
-        const Count hops_end = std::min(weight * radix, Count{size});
-        for (Count hop = weight, offset = 0; hop < hops_end; hop += weight) {
-            const Count end = copy_hop(hop, offset, true);
-            transfers.receive(arriving.items(offset, end - offset), (rank + size - hop) % size);
-            transfers.send(leaving.items(offset, end - offset), (rank + hop) % size);
-            offset = end;
-        }
-        co_await transfers;
-        for (Count hop = weight, offset = 0; hop < hops_end; hop += weight) offset = copy_hop(hop, offset, false);
-    }
-    for (int distance = 1; distance < size; ++distance)
-        copy(by_distance.items(distance * bytes, bytes), in[(rank + size - distance) % size]);
-}
-
 // Pairs of ranks swap their blocks, segment by segment. All go through the steps in one order, so each may wait
 // whenever its own scratch memory is full.
 Task transpose_in_place(Call& call, const Blocks& blocks) {
@@ -112,8 +74,8 @@ Task exchange_with_all(Call& call, const Blocks& out, const Blocks& in) {
 }
 
 Task transpose(Call& call, const Blocks& out, const Blocks& in, bool in_place) {
-    if (call.signature().kind == Kind::alltoall && !call.context().is_inter() && call.size() > most_direct_peers &&
-        in.first.bytes() <= longest_forwarded_block)
+    if (call.signature().kind == Kind::alltoall && !call.context().is_inter() &&
+        suits_forwarding(call.geometry(), in.first.bytes()))
         return transpose_by_forwarding(call, out, in);
     return in_place ? transpose_in_place(call, in) : exchange_with_all(call, out, in);
 }

@@ -1,9 +1,11 @@
 // MPI_Bcast. A first wave goes down a wide tree, whatever the size. It carries short data itself; for long data it
 // carries the size, and segments follow down a narrow tree. So ranks that disagree about the size find out at once.
 #include "coll/algorithms.hpp"
+#include "coll/columns.hpp"
 #include "coll/direct.hpp"
 #include "coll/patterns.hpp"
 #include "coll/scratch.hpp"
+#include "coll/shared_segments.hpp"
 
 namespace tern::coll {
 
@@ -11,7 +13,7 @@ class FirstWave {
 public:
     FirstWave(Call& call, const Buffer& buffer, int root)
         : call_(call),
-          tree_(call.geometry(), call.geometry().scope(), root, short_fanout(call.geometry())),
+          tree_(call.geometry().levels(Scope::group, Order::any, true), root, short_fanouts(call.geometry())),
           parent_(tree_.parent()),
           buffer_(buffer),
           bytes_(buffer.bytes()),
@@ -23,9 +25,9 @@ public:
 
     void forward() {
         if (parent_ != proc_null) learn_size();
-        if (tree_.children() == 0) return;
+        if (!tree_.has_children()) return;
         if (goes_on()) {
-            for (int child = tree_.children(); child-- > 0;) transfers.announce(bytes_, tree_.child(child));
+            tree_.for_each_child([&](int child) { transfers.announce(bytes_, child); });
             return;
         }
         Buffer data = buffer_;
@@ -33,7 +35,7 @@ public:
             data = shortened_.emplace(bytes_)[0];
             copy(buffer_, data);
         }
-        for (int child = tree_.children(); child-- > 0;) transfers.send(data, tree_.child(child));
+        tree_.for_each_child([&](int child) { transfers.send(data, child); });
     }
 
     bool goes_on() const { return bytes_ > longest_piece && call_.size() > 2; }
@@ -63,7 +65,7 @@ namespace {
 // Sends the first `bytes` of the buffer. Segments are cut by byte, since the ranks' types may differ.
 Task spread_along_tree(Call& call, Buffer buffer, Count bytes, int root, Scope scope) {
     const Pipeline pipeline(call.geometry(), scope, bytes);
-    const Tree tree(call.geometry(), scope, root, pipeline.fanout);
+    const Tree tree = pipeline.tree(call.geometry(), scope, root);
     const Buffer as_bytes = Buffer::of_bytes(buffer.data(), bytes);
     const Segments segments(bytes, *as_bytes.type, pipeline.segment_bytes);
     const bool staged = !buffer.contiguous(), is_root = tree.parent() == proc_null;
@@ -79,7 +81,7 @@ Task spread_along_tree(Call& call, Buffer buffer, Count bytes, int root, Scope s
         if (more) transfers.receive(place_of(segment), tree.parent());
         if (segment > 0) {
             const Buffer previous = place_of(segment - 1);
-            for (int child = tree.children(); child-- > 0;) transfers.send(previous, tree.child(child));
+            tree.for_each_child([&](int child) { transfers.send(previous, child); });
             if (staged && !is_root) copy(previous, 0, buffer, segments.start(segment - 1), previous.count);
         }
         if (more && staged && is_root)
@@ -88,11 +90,19 @@ Task spread_along_tree(Call& call, Buffer buffer, Count bytes, int root, Scope s
     }
 }
 
+Task spread_in_shared_segments(Call& call, Buffer buffer, Count bytes, int root) {
+    const std::array source{Portion{root, {0, bytes}}};
+    const Bundle whole(buffer);
+    Sharing sharing(call, root);
+    co_await sharing.share(source, {whole, 0}, {0, bytes}, whole);
+    co_await sharing.finish();
+}
+
 Task spread_bytes(Call& call, Buffer buffer, Count bytes, int root, Scope scope) {
-    if (scope != Scope::machines) {
-        const Team team(call.geometry(), scope);
-        if (suits_shared_segments(team, bytes)) return spread_in_shared_segments(call, buffer, bytes, team, root);
-    }
+    if (suits_shared_segments(call.geometry(), scope, bytes))
+        return spread_in_shared_segments(call, buffer, bytes, root);
+    if (scope == Scope::group && call.geometry().placement() && bytes > longest_piece)
+        return bcast_in_columns(call, buffer, bytes, root);
     return spread_along_tree(call, buffer, bytes, root, scope);
 }
 
@@ -118,7 +128,7 @@ Task bcast_within(Call& call, Buffer buffer, int root) {
     co_await wave.transfers;
     wave.forward();
     co_await wave.transfers;
-    if (wave.goes_on()) co_await spread_bytes(call, buffer, wave.bytes(), root, call.geometry().scope());
+    if (wave.goes_on()) co_await spread_bytes(call, buffer, wave.bytes(), root, Scope::group);
 }
 
 void run_bcast(const Buffer& buffer, int root, Context& context, Form form, bool accepts_shorter) {
@@ -135,7 +145,7 @@ void run_bcast(const Buffer& buffer, int root, Context& context, Form form, bool
     wave.transfers.wait();
     wave.forward();
     wave.transfers.wait();
-    if (wave.goes_on()) spread_bytes(call, buffer, wave.bytes(), root, call.geometry().scope()).run();
+    if (wave.goes_on()) spread_bytes(call, buffer, wave.bytes(), root, Scope::group).run();
 }
 
 }  // namespace tern::coll

@@ -7,7 +7,7 @@ namespace tern::coll {
 
 static const Plan* direct_plan_of(const Context& context, Geometry& geometry) {
     if (context.is_inter()) return nullptr;
-    const Plan& plan = geometry.plan(geometry.scope());
+    const Plan& plan = geometry.plan(Order::any);
     return plan.most_operands <= ShortMessages::most_sources ? &plan : nullptr;
 }
 

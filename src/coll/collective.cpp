@@ -68,7 +68,7 @@ Task algorithm_for(const Collective& c, Call& call) {
         case Kind::alltoallw: return transpose(call, c.send, c.receive, c.in_place);
         case Kind::reduce:
             if (inter) return reduce_between(call, in, *c.op, c.root);
-            return reduce_within(call, in, out, *c.op, c.root, call.geometry().scope(c.op->commutative()));
+            return reduce_within(call, in, out, *c.op, c.root);
         case Kind::allreduce: return (inter ? allreduce_between : allreduce_within)(call, in, out, *c.op);
         case Kind::reduce_scatter_block:
         case Kind::reduce_scatter: return reduce_and_scatter(call, in, out, c.receive.counts, *c.op);

@@ -13,7 +13,7 @@ Task barrier_between(Call& call) {
         transfers.receive(nothing, 0);
         co_await transfers;
     }
-    co_await spread(call, nothing, 0, call.geometry().scope());
+    co_await spread(call, nothing, 0);
 }
 
 Task bcast_between(Call& call, Buffer buffer, int root) {
@@ -23,7 +23,7 @@ Task bcast_between(Call& call, Buffer buffer, int root) {
     else if (call.rank() == 0)
         transfers.receive(buffer, root);
     co_await transfers;
-    if (root != intercomm_root) co_await spread(call, buffer, 0, call.geometry().scope());
+    if (root != intercomm_root) co_await spread(call, buffer, 0);
 }
 
 // `buffer` is the result at the root, and the operand in the other group.
@@ -37,7 +37,7 @@ Task reduce_between(Call& call, Buffer buffer, const Op& op, int root) {
         if (root == intercomm_root)
             transfers.receive(part, 0);
         else
-            co_await reduce_within(call, part, result, op, 0, call.geometry().scope(op.commutative()));
+            co_await reduce_within(call, part, result, op, 0);
         if (leads) transfers.send(result, root);
         co_await transfers;
     }
@@ -50,7 +50,7 @@ Task allreduce_between(Call& call, Buffer in, Buffer out, const Op& op) {
         transfers.receive(segments.of(out, segment), 0);
     co_await reduce_between(call, in, op, 0);
     co_await transfers;
-    co_await spread(call, out, 0, call.geometry().scope());
+    co_await spread(call, out, 0);
 }
 
 }  // namespace tern::coll

@@ -311,6 +311,13 @@ void fail_everywhere(const Call& call, const Error& error) {
     throw Error(error);
 }
 
+void fail_open_transfers(const Call& call, const Error& error) {
+    const Relocked all;
+    for_each_open_transfers([&](Transfers& each) {
+        if (&each.call() == &call) give_up(each, error);
+    });
+}
+
 void fail_for_size(const Call& call, int other_rank, Count other_bytes) {
     fail_everywhere(call, other_size(call, other_rank, other_bytes));
 }

@@ -31,7 +31,10 @@ void dispute(Transfers& transfers, const Request& receive);
 // Fails the call on all members.
 [[noreturn]] void fail_everywhere(const Call& call, const Error& error);
 
-// The same, for a rank of the own group that gives a broadcast another size.
+// Ends what the call is waiting for on this rank.
+void fail_open_transfers(const Call& call, const Error& error);
+
+// As fail_everywhere(), for a rank of the own group that gives a broadcast another size.
 [[noreturn]] void fail_for_size(const Call& call, int other_rank, Count other_bytes);
 void warn_of_size(const Call& call, int other_rank, Count other_bytes);
 

@@ -78,6 +78,29 @@ public:
         if (handle_.promise().exception) std::rethrow_exception(handle_.promise().exception);
     }
 
+    // Awaiting fork() runs the task as far as it goes now, and from then on beside the caller, until that awaits
+    // join().
+    auto fork() const {
+        struct Awaiter : std::suspend_always {
+            Handle task;
+            bool await_suspend(Handle caller) const {
+                task.promise().permits = caller.promise().permits;
+                task.resume();
+                return false;
+            }
+        };
+        return Awaiter{{}, handle_};
+    }
+    auto join() const {
+        struct Awaiter {
+            const Task& task;
+            bool await_ready() const { return task.handle_.done(); }
+            void await_suspend(Handle caller) const { task.handle_.promise().caller = caller; }
+            void await_resume() const { task.await_resume(); }
+        };
+        return Awaiter{*this};
+    }
+
 private:
     explicit Task(Handle handle) : handle_(handle) {}
 

@@ -1,0 +1,109 @@
+// MPI_Scan and MPI_Exscan. The totals of subtrees go up a tree, and each rank gets back the total of all ranks before
+// its subtree. The two waves overlap.
+#include "coll/algorithms.hpp"
+#include "coll/overlap.hpp"
+#include "coll/patterns.hpp"
+#include "coll/scratch.hpp"
+
+namespace tern::coll {
+namespace {
+
+constexpr Count shortest_segment = 16_KiB;
+
+// A chain brings the data into each machine only once.
+Fanouts fanouts_for(const Geometry& geometry, Count bytes) {
+    const int machines = geometry.placement() && geometry.is_consecutive() ? geometry.placement()->machine_count() : 0;
+    const auto narrow = [&](int members) { return bytes >= members * 2 * shortest_segment ? 1 : 2; };
+    if (bytes <= 1_KiB) return {geometry.crowded() ? 16 : 4, 4};
+    return {machines > 0 ? 2 : narrow(geometry.size()), narrow(machines)};
+}
+
+class Scan {
+public:
+    Scan(Call& call, Buffer in, Buffer out, const Op& op)
+        : call_(call),
+          op_(op),
+          in_(in),
+          out_(out),
+          segments_(in.count, *in.type, std::clamp(in.bytes() / 64, shortest_segment, 2 * shortest_segment)),
+          tree_(call.geometry().levels(Scope::group, Order::ranks, in.bytes() <= 1_KiB), 0,
+                fanouts_for(call.geometry(), in.bytes()), Order::ranks),
+          children_(tree_.children()),
+          ends_group_(tree_.own_subtree(call.rank()).end == call.size()),
+          under_way_(std::min<Count>(segments_.count(), most_under_way)),
+          scratch_(segments_.items_each(), *in.type, static_cast<int>(under_way_ * slots_each() + 1)) {}
+
+    Count segments() const { return segments_.count(); }
+    int lead() const { return static_cast<int>(under_way_) - 1; }
+
+    // Slot `i` becomes the total of this rank and the subtrees of its first `i` children. Nobody needs the total of a
+    // subtree that ends the group.
+    Task go_up(Count segment) {
+        const int totals = static_cast<int>(children_.size()) - (ends_group_ ? 1 : 0);
+        Transfers transfers(call_);
+        for (int i = 0; i < totals; ++i) transfers.receive(slot(segment, i + 1), children_[i].top);
+        if (!children_.empty() || !ends_group_ || !is_exclusive()) copy(segments_.of(in_, segment), slot(segment, 0));
+        co_await transfers;
+        for (int i = 0; i < totals; ++i) prepend(slot(segment, i), slot(segment, i + 1));
+        if (!ends_group_) transfers.send(slot(segment, totals), tree_.parent());
+        co_await transfers;
+    }
+
+    Task go_down(Count segment) {
+        const Buffer out = segments_.of(out_, segment);
+        const Buffer before = is_exclusive() ? out : scratch_[under_way_ * slots_each()].items(0, out.count);
+        const bool is_first = tree_.parent() == proc_null;
+        Transfers transfers(call_);
+        transfers.receive(before, tree_.parent());
+        co_await transfers;
+        for (int i = static_cast<int>(children_.size()); i-- > 0;) {
+            if (!is_first) prepend(before, slot(segment, i));
+            transfers.send(slot(segment, i), children_[i].top);
+        }
+        if (!is_exclusive()) {
+            if (!is_first && children_.empty()) prepend(before, slot(segment, 0));
+            copy(slot(segment, 0), out);
+        }
+        co_await transfers;
+    }
+
+private:
+    static constexpr Count most_under_way = 12;
+
+    bool is_exclusive() const { return call_.signature().kind == Kind::exscan; }
+    Count slots_each() const { return std::ssize(children_) + 1; }
+    Buffer slot(Count segment, int index) const {
+        return scratch_[segment % under_way_ * slots_each() + index].items(0, segments_.items(segment));
+    }
+    void prepend(const Buffer& left, const Buffer& right) const {
+        op_.apply(left.address, right.address, right.count, *right.type);
+    }
+
+    Call& call_;
+    const Op& op_;
+    Buffer in_;
+    Buffer out_;
+    Segments segments_;
+    Tree tree_;
+    std::vector<Tree::Subtree> children_;
+    bool ends_group_;
+    Count under_way_;
+    Scratch scratch_;
+};
+
+}  // namespace
+
+Task scan_within(Call& call, Buffer in, Buffer out, const Op& op) {
+    Scan scan(call, in, out, op);
+    if (scan.segments() == 1) {
+        co_await scan.go_up(0);
+        co_await scan.go_down(0);
+        co_return;
+    }
+    Stages stages{.lead = scan.lead()};
+    stages.first = [&](Count segment) { return scan.go_up(segment); };
+    stages.middle = [&](Count segment) { return scan.go_down(segment); };
+    co_await overlap(call, scan.segments(), stages);
+}
+
+}  // namespace tern::coll

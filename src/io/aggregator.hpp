@@ -1,43 +1,47 @@
-// The second phase of a collective access: one process moves a stripe of the file for all who have data in it.
+// The second phase of a collective access: one process moves a slice of the file for all who have data in it.
 #pragma once
 
 #include <memory>
 
 #include "io/consensus.hpp"
-#include "io/system_file.hpp"
+#include "io/schedule.hpp"
 #include "p2p/batch.hpp"
 
 namespace tern {
 
-class Aggregator {
+// Carries parts between processes and their aggregators.
+class PartBatch final : public Batch {
 public:
-    Aggregator(SystemFile& file, Direction direction, Count stripe_size, Outcome& outcome)
-        : file_(file), direction_(direction), stripe_size_(stripe_size), outcome_(outcome) {}
+    PartBatch(Context& context, const Label& data_label) : Batch(context, data_label), context_(context) {}
 
-    // Notes where in the next stripe a process's data lies.
-    void add(int rank, std::span<const std::byte> layout);
-
-    // Moves the data of those processes. An error of the file goes to the outcome, so that they are still served.
-    Task serve(Offset stripe, Batch& data);
+    void send(const Buffer& buffer, const Part& part);
+    void receive(const Buffer& buffer, const Part& part) { Batch::receive(buffer, part.share.peer); }
 
 private:
-    struct Share {
-        int rank;
-        Ref<Datatype> layout;
-    };
+    Context& context_;
+};
 
-    void read(Offset stripe);
-    void write(Offset stripe);
+class Aggregator {
+public:
+    Aggregator(SystemFile& file, Direction direction, Count slice_size, Outcome& outcome)
+        : file_(file), direction_(direction), slice_size_(slice_size), outcome_(outcome) {}
+
+    // The parts lie in one slice. An error of the file goes to the outcome, so that their processes are still served.
+    Task serve(std::span<const Part> parts, PartBatch& batch);
+
+private:
+    void read(Offset slice);
+    void write(Offset slice);
 
     SystemFile& file_;
     Direction direction_;
-    Count stripe_size_;
+    Count slice_size_;
     Outcome& outcome_;
 
-    std::vector<Share> shares_;
-    Count begin_ = 0, end_ = 0;  // of all shares, within the stripe
+    std::vector<Ref<Datatype>> layouts_;  // of the parts
+    Count begin_ = 0, end_ = 0;           // of all parts, within the slice
     std::unique_ptr<std::byte[]> data_;
-    std::unique_ptr<std::byte[]> marks_;  // one for each byte of the stripe that is to be written
+    std::unique_ptr<std::byte[]> marks_;  // one for each byte of the slice that is to be written
 };
 
 }  // namespace tern

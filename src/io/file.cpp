@@ -3,8 +3,10 @@
 #include <fcntl.h>
 
 #include "base/breach.hpp"
+#include "coll/call.hpp"
 #include "coll/collective.hpp"
 #include "comm/agreement.hpp"
+#include "launch/job.hpp"
 
 namespace tern {
 namespace {
@@ -25,6 +27,12 @@ void check_random_access(const File& file) {
     if (!file.has(FileMode::sequential)) return;
     tolerate_breach(ErrorClass::unsupported_operation,
                     "\"{}\" was opened with MPI_MODE_SEQUENTIAL, which rules out this call", file.name);
+}
+
+// Members of several jobs do not know each other's machines, and those of this job must do for them.
+int machines_of(const coll::Geometry& geometry) {
+    if (geometry.shares_memory()) return 1;
+    return (geometry.placement() ? *geometry.placement() : launch::job().placement).machine_count();
 }
 
 }  // namespace
@@ -62,7 +70,6 @@ File::File(ContextId id, Group& group, std::string_view file_name, FileMode mode
     : Registered(id, group),
       mode_(mode),
       system_(file_name),
-      hints_(group.size()),
       view_(make<View>(0, tern::predefined(Predefined::byte), tern::predefined(Predefined::byte),
                        Representation::find("native"))) {
     name = file_name;
@@ -81,6 +88,8 @@ ErrorTarget& File::default_error_target() {
 
 Ref<File> File::open(Communicator& comm, std::string_view name, FileMode mode, const Info* info) {
     Ref<File> file = make<File>(agree_on_id(comm.as_intra()), comm.group(), name, mode);
+    file->hints_.processes = file->size();
+    file->hints_.machines = machines_of(coll::ContextState::of(*file).geometry);
     file->hints_.update(info);
     file->require_same(static_cast<Count>(mode), "amode");
     check_mode(*file);
@@ -96,14 +105,17 @@ void File::open_everywhere() {
         if (has(FileMode::delete_on_close)) system_.pin_path();
         const int access = has(FileMode::read_only) ? O_RDONLY : has(FileMode::write_only) ? O_WRONLY : O_RDWR;
         const bool undisturbed = has(FileMode::unique_open) && (size() == 1 || has(FileMode::read_only));
-        system_.open(access | creation, hints_.permissions, undisturbed ? Sharing::none : Sharing::possible);
+        system_.open(access | creation, hints_.permissions, undisturbed ? Sharing::none : Sharing::possible,
+                     hints_.wished_striping);
         if (has(FileMode::append)) pointer_ = system_.size();
     };
     const int creation = !has(FileMode::create) ? 0 : has(FileMode::exclusive) ? O_CREAT | O_EXCL : O_CREAT;
     if (creation != 0) at_first_rank([&] { open_with(creation); });
     collectively([&] {
         if (creation == 0 || rank() != 0) open_with(0);
+        if (rank() == 0) hints_.striping = system_.striping();
     });
+    coll::bcast(bytes_of(hints_.striping), 0, *this).run();
 }
 
 // After an error the handle remains, and another call frees it.

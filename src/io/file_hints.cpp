@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "launch/job.hpp"
-
 namespace tern {
 namespace {
 
@@ -32,28 +30,42 @@ void update_aggregation(Aggregation& aggregation, const Info& info, std::string_
 
 }  // namespace
 
-FileHints::FileHints(int process_count)
-    : processes(process_count),
-      aggregators(std::min(process_count, aggregators_per_machine * launch::job().placement.machine_count())),
-      buffer_size(default_buffer_size) {}
+FileHints::FileHints() : buffer_size(default_buffer_size) {}
 
 void FileHints::update(const Info* info) {
     if (!info) return;
-    aggregators = std::min<Count>(positive_hint(*info, "cb_nodes").value_or(aggregators), processes);
+    wished_aggregators = positive_hint(*info, "cb_nodes").value_or(wished_aggregators);
     buffer_size = std::clamp(positive_hint(*info, "cb_buffer_size").value_or(buffer_size), smallest_buffer_size,
                              largest_buffer_size);
     update_aggregation(aggregate_reads, *info, "romio_cb_read");
     update_aggregation(aggregate_writes, *info, "romio_cb_write");
     permissions = positive_hint(*info, "file_perm", 8).value_or(permissions) & 0777;
+    wished_striping.unit = positive_hint(*info, "striping_unit").value_or(0);
+    wished_striping.factor = info->get("striping_factor") == "-1" ? Striping::all_targets
+                                                                  : positive_hint(*info, "striping_factor").value_or(0);
+}
+
+// Lustre locks ranges of a target for one machine at a time, and those that take turns at a target lose the lock at
+// each turn. So a column lies on one target, and only a hint gives a target more than one column.
+Stripes FileHints::stripes() const {
+    const Count targets = striping.factor;
+    Count aggregators = Count{aggregators_per_machine} * machines;
+    if (targets > 0) aggregators = std::min(aggregators, targets);
+    aggregators = std::min<Count>(wished_aggregators > 0 ? wished_aggregators : aggregators, processes);
+    if (targets > 0 && aggregators > targets) aggregators -= aggregators % targets;
+    const Count stripe_size = striping.unit > 0 ? striping.unit : buffer_size;
+    return {stripe_size, std::min(stripe_size, buffer_size), std::max(aggregators, targets), aggregators};
 }
 
 void FileHints::report(Info& info) const {
     const bool buffering = aggregate_reads != Aggregation::disable || aggregate_writes != Aggregation::disable;
     info.set("collective_buffering", buffering ? "true" : "false");
-    info.set("cb_nodes", std::to_string(aggregators));
+    info.set("cb_nodes", std::to_string(stripes().aggregators));
     info.set("cb_buffer_size", std::to_string(buffer_size));
     info.set("romio_cb_read", aggregation_names[static_cast<int>(aggregate_reads)]);
     info.set("romio_cb_write", aggregation_names[static_cast<int>(aggregate_writes)]);
+    if (striping.unit > 0) info.set("striping_unit", std::to_string(striping.unit));
+    if (striping.factor > 0) info.set("striping_factor", std::to_string(striping.factor));
 }
 
 }  // namespace tern

@@ -2,21 +2,24 @@
 #pragma once
 
 #include "base/info.hpp"
-#include "io/system_file.hpp"
+#include "io/stripes.hpp"
 
 namespace tern {
 
 enum class Aggregation { automatic, enable, disable };
 
 struct FileHints {
-    explicit FileHints(int process_count);
+    FileHints();
 
     // The info may be null.
     void update(const Info* info);
     void report(Info& info) const;
+    Stripes stripes() const;
 
-    int processes;
-    int aggregators;
+    int processes = 1, machines = 1;
+    Striping wished_striping;  // for a new file
+    Striping striping;         // as the file has it
+    Count wished_aggregators = 0;
     Count buffer_size;  // of one aggregator
     Aggregation aggregate_reads = Aggregation::automatic;
     Aggregation aggregate_writes = Aggregation::automatic;

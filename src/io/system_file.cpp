@@ -91,9 +91,26 @@ struct statx SystemFile::current_facts() const {
     return facts;
 }
 
-void SystemFile::open(int flags, unsigned permissions, Sharing sharing) {
+long SystemFile::file_system_type() const {
+    struct statfs system;
+    attempt("open", [&] { return fstatfs(descriptor_.get(), &system); });
+    return system.f_type;
+}
+
+void SystemFile::open(int flags, unsigned permissions, Sharing sharing, Striping wish) {
+    const auto open_with = [&](int all_flags) {
+        descriptor_ =
+            Descriptor(attempt("open", [&] { return ::open(path_.c_str(), all_flags | O_CLOEXEC, permissions); }));
+    };
     refresh_directory();
-    descriptor_ = Descriptor(attempt("open", [&] { return ::open(path_.c_str(), flags | O_CLOEXEC, permissions); }));
+    const bool sets_striping = (flags & O_CREAT) != 0 && wish != Striping{};
+    open_with(sets_striping ? flags | lustre::delay_layout : flags);
+    if (sets_striping && file_system_type() == lustre::file_system_type &&
+        !attempt("stripe", [&] { return lustre::try_to_set_striping(descriptor_.get(), wish) ? 1 : 0; })) {
+        close();
+        open_with(flags & ~O_EXCL);  // an ordinary opening gives the file the default layout
+    }
+
     struct stat facts;
     attempt("open", [&] {
         return fstat(descriptor_.get(), &facts) < 0 ? -1 : S_ISDIR(facts.st_mode) ? failure_with(EISDIR) : 0;
@@ -102,10 +119,15 @@ void SystemFile::open(int flags, unsigned permissions, Sharing sharing) {
 
     // An NFS client reads from stale pages, and widens a write to its page, which undoes what others wrote there. Locks
     // would cure that only where the mount has them. O_DIRECT always does, and needs no alignment on NFS: see open(2).
-    struct statfs system;
-    attempt("open", [&] { return fstatfs(descriptor_.get(), &system); });
-    uncached_ = system.f_type == NFS_SUPER_MAGIC;
+    uncached_ = file_system_type() == NFS_SUPER_MAGIC;
     if (uncached_) attempt("turn off the cache for", [&] { return fcntl(descriptor_.get(), F_SETFL, O_DIRECT); });
+}
+
+Striping SystemFile::striping() const {
+    if (file_system_type() != lustre::file_system_type) return {};
+    const ErrnoKeeper keeper;
+    const Unlocked unlocked;
+    return lustre::striping_of(descriptor_.get());
 }
 
 void SystemFile::pin_path() {

@@ -13,6 +13,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/types.hpp"
+#include "io/lustre.hpp"
 
 namespace tern {
 
@@ -27,7 +28,9 @@ public:
     explicit SystemFile(std::string_view name);
 
     // With Sharing::none, no other process writes while this one has the file open, nor reads what this one writes.
-    void open(int flags, unsigned permissions, Sharing sharing);
+    // A file that this creates gets the wished striping, as far as the file system grants it.
+    void open(int flags, unsigned permissions, Sharing sharing, Striping wish = {});
+    Striping striping() const;
     // Whether each read and write is a round trip to a server.
     bool uncached() const { return uncached_; }
     // Makes the path absolute, so that remove() finds the file after the program has changed directory.
@@ -65,6 +68,7 @@ public:
 private:
     template <class Call>
     auto attempt(const char* action, Call call) const;
+    long file_system_type() const;
     struct statx current_facts() const;
     void refresh_directory() const;
     void preallocate_by_writing(Offset size);

@@ -3,29 +3,23 @@
 #include <algorithm>
 
 #include "coll/collective.hpp"
-#include "datatype/serial.hpp"
 #include "io/aggregator.hpp"
+#include "io/plan.hpp"
 
 namespace tern {
 namespace {
 
 // Pieces that are this big on average are not worth sending to another process.
 constexpr Count large_piece_bytes = 128_KiB;
-constexpr Count no_stripe = std::numeric_limits<Count>::max();
 
-// What each process tells the others before the first round.
+// What a process means to do. Each member is a Count, and the least of all processes' values is the one that holds.
 struct Intent {
-    Offset begin = 0, end = 0;
-    Count buffer_size;
-    int aggregators;
-    Aggregation aggregation;
-    int ascends = true, fragmented = false;
-};
+    static constexpr Count indifferent = std::numeric_limits<Count>::max();
 
-// What each process tells each other one in a round.
-struct Notice {
-    Count layout_bytes;  // zero if it has no data in the other's stripe
-    Count next_stripe;   // the first with its data after this round
+    Offset begin = indifferent, negated_end = 0;
+    Count ascends = true, has_large_pieces = true;
+    Count aggregation = indifferent;
+    Stripes stripes{indifferent, indifferent, indifferent, indifferent};
 };
 
 bool is_fragmented(const Transfer& transfer) {
@@ -35,160 +29,93 @@ bool is_fragmented(const Transfer& transfer) {
     return rest > 0;
 }
 
-Intent intent_of(const Transfer& transfer, const FileHints& hints) {
+Intent intent_of(const Transfer& transfer, const FileHints& hints, int rank) {
     const auto& [direction, view, position, data] = transfer;
-    Intent intent{.buffer_size = hints.buffer_size,
-                  .aggregators = hints.aggregators,
-                  .aggregation = direction == Direction::read ? hints.aggregate_reads : hints.aggregate_writes};
+    Intent intent;
+    if (rank == 0) {
+        const Aggregation wish = direction == Direction::read ? hints.aggregate_reads : hints.aggregate_writes;
+        intent.aggregation = static_cast<Count>(wish);
+        intent.stripes = hints.stripes();
+    }
     if (data.bytes() == 0) return intent;
     intent.begin = view.offset_at(position);
-    intent.end = view.offset_at(position + data.bytes() - 1) + 1;
+    intent.negated_end = -(view.offset_at(position + data.bytes() - 1) + 1);
     intent.ascends = view.ascends(position, data.bytes());
-    intent.fragmented = is_fragmented(transfer);
+    intent.has_large_pieces = !is_fragmented(transfer);
     return intent;
 }
 
-// The offset at which to begin, unless aggregation is impossible or gains nothing.
-std::optional<Offset> plan_aggregation(const std::vector<Intent>& intents) {
-    Offset begin = std::numeric_limits<Offset>::max(), end = 0;
-    __int128_t spans = 0;
-    bool fragmented = false;
-    for (const Intent& intent : intents) {
-        if (!intent.ascends) return {};
-        if (intent.begin == intent.end) continue;
-        begin = std::min(begin, intent.begin);
-        end = std::max(end, intent.end);
-        spans += intent.end - intent.begin;
-        fragmented = fragmented || intent.fragmented;
-    }
-    const Aggregation wish = intents[0].aggregation;
-    const bool interleaved = spans > end - begin;
-    if (spans == 0 || wish == Aggregation::disable) return {};
-    return wish == Aggregation::enable || (fragmented && interleaved) ? std::optional(begin) : std::nullopt;
+template <class Counts>
+Task combine(Counts& counts, PredefinedOp op, Context& context) {
+    const Buffer buffer = Buffer::of(&counts, sizeof counts / sizeof(Count), predefined(Predefined::count));
+    return coll::allreduce(std::nullopt, buffer, predefined(op), context).task();
 }
 
-class Rounds {
-public:
-    // Only the first `bytes` of the transfer are moved.
-    Rounds(Context& context, SystemFile& file, const Intent& leader, const Transfer& transfer, Count bytes,
-           Outcome& outcome)
-        : context_(context),
-          transfer_(transfer),
-          bytes_(bytes),
-          stripe_size_(leader.buffer_size),
-          aggregators_(leader.aggregators),
-          aggregator_(file, transfer.direction, stripe_size_, outcome),
-          told_(context.size()),
-          heard_(context.size()),
-          layout_label_{Channel::collective, context.next_collective_tag()},
-          data_label_{Channel::collective, context.next_collective_tag()} {}
+// Leaves `stripes` empty if aggregation is impossible or gains nothing.
+Task agree_on_stripes(Context& context, Intent own, std::optional<Stripes>& stripes) {
+    Intent all = own;
+    co_await combine(all, PredefinedOp::min, context);
+    const auto wish = static_cast<Aggregation>(all.aggregation);
+    if (!all.ascends || all.begin == Intent::indifferent || wish == Aggregation::disable) co_return;
 
-    Task run(Offset begin) {
-        for (Count first = begin / stripe_size_; first != no_stripe;) {
-            Batch own(context_, layout_label_);
-            cut_parts(first);
-            co_await coll::alltoall(bytes_of(told_[0]), bytes_of(heard_[0]), context_).task();
-            post_parts(own);
-            co_await serve_stripe(first);
-            co_await own;
-            for (const Part& part : parts_) {
-                if (transfer_.direction == Direction::read) transfer_.data.unpack(part.start, part.staged);
-            }
-            first = no_stripe;
-            for (const Notice& notice : heard_) first = std::min(first, notice.next_stripe);
-        }
+    if (wish == Aggregation::automatic) {
+        if (all.has_large_pieces) co_return;
+        // The ranges interleave if their lengths add up to more than the whole. In halves the sum cannot overflow.
+        constexpr Count half = Count{1} << 32;
+        const Count length = own.begin == Intent::indifferent ? 0 : -own.negated_end - own.begin;
+        struct {
+            Count high, low;
+        } sum{length / half, length % half};
+        co_await combine(sum, PredefinedOp::sum, context);
+        if (__int128_t{sum.high} * half + sum.low <= -all.negated_end - all.begin) co_return;
     }
+    stripes = all.stripes;
+}
 
-private:
-    // This process's data in one stripe.
-    struct Part {
-        int aggregator;
-        Count start, bytes;
-        std::vector<std::byte> layout;
-        std::vector<std::byte> staged;  // only if the data is not contiguous in memory
-    };
-
-    // Aggregators are spread evenly over the ranks, and so over the machines.
-    int aggregator_of(Count stripe) const { return stripe % aggregators_ * context_.size() / aggregators_; }
-
-    Count next_stripe() const {
-        return done_ < bytes_ ? transfer_.view.offset_at(transfer_.position + done_) / stripe_size_ : no_stripe;
-    }
-
-    void cut_parts(Count first_stripe) {
-        const View& view = transfer_.view;
-        parts_.clear();
-        Count stripe;
-        while ((stripe = next_stripe()) != no_stripe && stripe - first_stripe < aggregators_) {
-            const Offset origin = stripe * stripe_size_;
-            const Offset end = origin + std::min(stripe_size_, std::numeric_limits<Offset>::max() - origin);
-            const Count position = transfer_.position + done_;
-            const Count most = std::min(stripe_size_, bytes_ - done_);
-            const Count bytes = view.position_at(end, position, position + most) - position;
-            LoopSequence layout;
-            layout.append_part(view.layout().tiling(), view.displacement() - origin, position, bytes);
-            parts_.push_back({aggregator_of(stripe), done_, bytes, serialise(layout.finish())});
-            done_ += bytes;
-        }
-        std::fill(told_.begin(), told_.end(), Notice{0, stripe});
-        for (const Part& part : parts_) told_[part.aggregator].layout_bytes = std::ssize(part.layout);
-    }
-
-    void post_parts(Batch& batch) {
-        for (Part& part : parts_) batch.send(bytes_of(part.layout), part.aggregator);
-        batch.label = data_label_;
-        const Buffer& data = transfer_.data;
-        for (Part& part : parts_) {
-            if (!data.contiguous()) part.staged.resize(part.bytes);
+// A process posts all its own parts of a round before it serves others. So the earliest round that is unfinished
+// anywhere can always go on.
+Task run_rounds(Context& context, Transfer transfer, AccessPlan& plan, Aggregator& aggregator) {
+    const Buffer& data = transfer.data;
+    const Label label{Channel::collective, context.next_collective_tag()};
+    for (Count round; (round = std::min(plan.own.next_round(), plan.served.next_round())) != Schedule::no_round;) {
+        const std::vector<Part> own = plan.own.take(round), served = plan.served.take(round);
+        std::vector<std::vector<std::byte>> staged(own.size());  // only if the data is not contiguous in memory
+        PartBatch own_batch(context, label), served_batch(context, label);
+        for (std::size_t i = 0; i < own.size(); ++i) {
+            const Count start = own[i].share.position - transfer.position;
+            const Count bytes = own[i].share.end - own[i].share.position;
+            if (!data.contiguous()) staged[i].resize(bytes);
             const Buffer buffer =
-                data.contiguous() ? Buffer::of_bytes(data.data() + part.start, part.bytes) : bytes_of(part.staged);
-            if (transfer_.direction == Direction::write) {
-                data.pack(part.start, part.staged);
-                batch.send(buffer, part.aggregator);
+                data.contiguous() ? Buffer::of_bytes(data.data() + start, bytes) : bytes_of(staged[i]);
+            if (transfer.direction == Direction::write) {
+                data.pack(start, staged[i]);
+                own_batch.send(buffer, own[i]);
             } else {
-                batch.receive(buffer, part.aggregator);
+                own_batch.receive(buffer, own[i]);
             }
         }
-    }
 
-    Task serve_stripe(Count first_stripe) {
-        std::vector<std::byte> layout;
-        Batch batch(context_, layout_label_);
-        for (int rank = 0; rank < context_.size(); ++rank) {
-            if (heard_[rank].layout_bytes == 0) continue;
-            layout.resize(heard_[rank].layout_bytes);
-            batch.receive(bytes_of(layout), rank);
-            co_await batch;
-            aggregator_.add(rank, layout);
+        for (auto first = served.begin(); first != served.end();) {
+            const int column = first->share.column;
+            const auto end =
+                std::find_if(first, served.end(), [column](const Part& part) { return part.share.column != column; });
+            co_await aggregator.serve(std::span(first, end), served_batch);
+            first = end;
         }
-        if (layout.empty()) co_return;
 
-        Count stripe = first_stripe;
-        while (aggregator_of(stripe) != context_.rank()) ++stripe;
-        batch.label = data_label_;
-        co_await aggregator_.serve(stripe * stripe_size_, batch);
+        co_await own_batch;
+        for (std::size_t i = 0; transfer.direction == Direction::read && i < own.size(); ++i)
+            data.unpack(own[i].share.position - transfer.position, staged[i]);
     }
-
-    Context& context_;
-    const Transfer& transfer_;
-    Count bytes_, done_ = 0;
-    Count stripe_size_;
-    int aggregators_;
-    Aggregator aggregator_;
-    std::vector<Part> parts_;
-    std::vector<Notice> told_, heard_;
-    Label layout_label_, data_label_;
-};
+}
 
 }  // namespace
 
 Task transfer_in_two_phases(Context& context, SystemFile& file, FileHints hints, Transfer transfer, Outcome& outcome,
                             std::optional<Count>& moved) {
-    Intent own = intent_of(transfer, hints);
-    std::vector<Intent> intents(context.size());
-    co_await coll::allgather(bytes_of(own), bytes_of(intents[0]), context).task();
-    const std::optional<Offset> begin = plan_aggregation(intents);
-    if (!begin) co_return;
+    std::optional<Stripes> stripes;
+    co_await agree_on_stripes(context, intent_of(transfer, hints, context.rank()), stripes);
+    if (!stripes) co_return;
 
     moved = transfer.data.bytes();
     if (transfer.direction == Direction::read && moved > 0) {
@@ -196,8 +123,10 @@ Task transfer_in_two_phases(Context& context, SystemFile& file, FileHints hints,
         outcome.attempt([&] { size = file.size(); });
         moved = transfer.view.position_at(size, transfer.position, transfer.position + *moved) - transfer.position;
     }
-    Rounds rounds(context, file, intents[0], transfer, *moved, outcome);
-    co_await rounds.run(*begin);
+    AccessPlan plan(*stripes);
+    co_await exchange_plan(context, *stripes, transfer.view, transfer.position, *moved, plan);
+    Aggregator aggregator(file, transfer.direction, stripes->slice_size, outcome);
+    co_await run_rounds(context, transfer, plan, aggregator);
 }
 
 }  // namespace tern

@@ -1,8 +1,8 @@
 // Collective access to small interleaved pieces of a file.
 //
-// The file is cut into stripes of the hinted buffer size, which are dealt round to a few aggregators. In each round
-// every aggregator serves one stripe; stripes in which nobody has data are skipped. A process sends the layout of its
-// part of a stripe as loops, so neither time nor memory goes by the number of pieces. Only messages are used.
+// The file's stripes are dealt round to a few aggregators. A process describes its data to those that will move it,
+// once and as loops, so neither time nor memory goes by the number of pieces. From then on only data travels, and no
+// round waits for a process that has none in it. Only messages are used.
 #pragma once
 
 #include "io/consensus.hpp"

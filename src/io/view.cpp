@@ -4,6 +4,20 @@
 
 namespace tern {
 
+Count position_in(const Datatype& layout, Aint displacement, Count low, Count high) {
+    Cursor cursor(layout);
+    while (low < high) {
+        const Count middle = low + (high - low) / 2;
+        cursor.seek(middle);
+        if (cursor.displacement() < displacement) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
 View::View(Offset displacement, Datatype& etype, Datatype& filetype, const Representation& representation)
     : displacement_(displacement), etype_(etype), filetype_(filetype), representation_(representation) {
     if (displacement < 0) fail(ErrorClass::arg, "the displacement {} is negative", displacement);
@@ -51,20 +65,6 @@ Offset View::offset_at(Count position) const {
 bool View::ascends(Count position, Count bytes) const {
     if (layout_->typemap().progression != Progression::ascending) return false;
     return layout_->extent() >= layout_->true_extent() || bytes <= layout_->size() - position % layout_->size();
-}
-
-Count View::position_at(Offset offset, Count low, Count high) const {
-    Cursor cursor(*layout_);
-    while (low < high) {
-        const Count middle = low + (high - low) / 2;
-        cursor.seek(middle);
-        if (displacement_ + cursor.displacement() < offset) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
 }
 
 Count View::etypes_below(Offset offset) const {

@@ -8,6 +8,9 @@
 
 namespace tern {
 
+// The first position from `low` to `high` whose displacement is not below the given one. The range must ascend.
+Count position_in(const Datatype& layout, Aint displacement, Count low, Count high);
+
 class View final : public Object {
 public:
     View(Offset displacement, Datatype& etype, Datatype& filetype, const Representation& representation);
@@ -29,8 +32,10 @@ public:
     Offset offset_at(Count position) const;
     // Whether offsets rise all through a range, as the standard demands for writing.
     bool ascends(Count position, Count bytes) const;
-    // The first position from `low` to `high` whose offset is not below the given one. The range must ascend.
-    Count position_at(Offset offset, Count low, Count high) const;
+    // As position_in().
+    Count position_at(Offset offset, Count low, Count high) const {
+        return position_in(*layout_, offset - displacement_, low, high);
+    }
     // How many etypes start below an offset.
     Count etypes_below(Offset offset) const;
 

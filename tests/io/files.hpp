@@ -30,6 +30,16 @@ private:
     MPI_Info info_;
 };
 
+inline std::string hint_of(MPI_File file, const char* key) {
+    MPI_Info info;
+    MPI_File_get_info(file, &info);
+    char value[MPI_MAX_INFO_VAL] = {};
+    int length = sizeof value, found = 0;
+    MPI_Info_get_string(info, key, &length, value, &found);
+    MPI_Info_free(&info);
+    return value;
+}
+
 inline int count_of(const MPI_Status& status, MPI_Datatype type) {
     int count = -1;
     MPI_Get_count(&status, type, &count);

@@ -11,16 +11,6 @@ namespace {
 using Manipulation = FileTest;
 using FileErrors = FileTest;
 
-std::string hint_of(MPI_File file, const char* key) {
-    MPI_Info info;
-    MPI_File_get_info(file, &info);
-    char value[MPI_MAX_INFO_VAL] = {};
-    int length = sizeof value, found = 0;
-    MPI_Info_get_string(info, key, &length, value, &found);
-    MPI_Info_free(&info);
-    return value;
-}
-
 TEST_F(Manipulation, AFileTellsHowItWasOpened) {
     constexpr int mode = MPI_MODE_WRONLY | MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_UNIQUE_OPEN;
     open(mode, Hints({{"cb_nodes", "1"}, {"cb_buffer_size", "nonsense"}, {"file_perm", "600"}}));

@@ -126,4 +126,23 @@ TEST_F(Aggregators, AreNotFloodedByRanksThatRunAhead) {
     EXPECT_LE(most.value(), 8 * test::size);
 }
 
+// The last row of stripes would end beyond 64 bits.
+TEST_F(Aggregators, ReachTheHighestOffsets) {
+    constexpr int each = 300;
+    system->path = "/dev/null";
+    ASSERT_EQ(MPI_File_open(MPI_COMM_WORLD, "/dev/null", MPI_MODE_WRONLY,
+                            Hints({{"cb_nodes", "3"}, {"cb_buffer_size", "1000"}}), &file),
+              MPI_SUCCESS);
+    const int bytes = 4 * each * test::size;
+    const MPI_Offset first = std::numeric_limits<MPI_Offset>::max() - bytes;
+    MPI_File_set_view(file, first + 4 * test::rank, MPI_INT, Type(MPI_Type_vector, each, 1, test::size, MPI_INT),
+                      "native", MPI_INFO_NULL);
+    EXPECT_EQ(MPI_File_write_all(file, Ints(each).data(), each, MPI_INT, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    Ints writes(bytes);
+    for (const auto [begin, end] : system->accesses)
+        for (long offset = begin; offset < end; ++offset) ++writes.at(offset - first);
+    MPI_Allreduce(MPI_IN_PLACE, writes.data(), bytes, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT_TRUE(writes == Ints(bytes, 1));
+}
+
 }  // namespace

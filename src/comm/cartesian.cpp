@@ -2,6 +2,8 @@
 
 #include "base/breach.hpp"
 #include "comm/constructors.hpp"
+#include "comm/grid_order.hpp"
+#include "launch/job.hpp"
 
 namespace tern {
 namespace {
@@ -18,6 +20,11 @@ int checked_grid_size(Communicator& comm, std::span<const int> dims) {
                  processes);
     }
     return static_cast<int>(nodes);
+}
+
+Ref<Group> grid_members(Communicator& comm, std::span<const int> dims, const std::vector<bool>& periods, bool reorder) {
+    Ref<Group> members = first_members(comm, checked_grid_size(comm, dims));
+    return reorder ? order_for_grid(*members, launch::job().placement, dims, periods) : members;
 }
 
 }  // namespace
@@ -81,25 +88,24 @@ int Cartesian::shifted(int direction, Count steps) const {
     return to < 0 ? proc_null : own_rank_ + (to - from) * strides_[direction];
 }
 
-std::vector<int> Cartesian::subgrid_ranks(const std::vector<bool>& remain) const {
-    std::vector<int> ranks{own_rank_};
-    for (int direction = 0; direction < dimensions(); ++direction) {
+Lattice Cartesian::subgrid_ranks(const std::vector<bool>& remain) const {
+    int first = own_rank_, size = 1;
+    std::vector<Lattice::Axis> axes;
+    for (int direction = dimensions() - 1; direction >= 0; --direction) {
         if (!remain[direction]) continue;
-        std::vector<int> lines;
-        for (const int rank : ranks)
-            for (int coordinate = 0; coordinate < dims_[direction]; ++coordinate)
-                lines.push_back(rank + (coordinate - own_coordinate(direction)) * strides_[direction]);
-        ranks = std::move(lines);
+        first -= own_coordinate(direction) * strides_[direction];
+        size *= dims_[direction];
+        axes.push_back({dims_[direction], strides_[direction]});
     }
-    return ranks;
+    return {first, size, axes};
 }
 
-int map_to_grid(Communicator& comm, std::span<const int> dims) {
-    return comm.rank() < checked_grid_size(comm, dims) ? comm.rank() : undefined;
+int map_to_grid(Communicator& comm, std::span<const int> dims, const std::vector<bool>& periods) {
+    return grid_members(comm, dims, periods, true)->own_rank();
 }
 
-Ref<Communicator> create_grid(Communicator& comm, std::vector<int> dims, std::vector<bool> periods) {
-    Ref<Communicator> grid = create_from_first(comm, checked_grid_size(comm, dims));
+Ref<Communicator> create_grid(Communicator& comm, std::vector<int> dims, std::vector<bool> periods, bool reorder) {
+    Ref<Communicator> grid = create_common(comm, *grid_members(comm, dims, periods, reorder));
     if (grid) grid->topology = make<Cartesian>(std::move(dims), std::move(periods), grid->rank());
     return grid;
 }
@@ -113,7 +119,8 @@ Ref<Communicator> create_subgrid(Communicator& comm, const std::vector<bool>& re
         dims.push_back(grid.dims()[direction]);
         periods.push_back(grid.periods()[direction]);
     }
-    Ref<Communicator> subgrid = create(comm, *include_ranks(comm.group(), grid.subgrid_ranks(remain)));
+    const Ref<Group> members = comm.group().select(std::make_shared<Lattice>(grid.subgrid_ranks(remain)));
+    Ref<Communicator> subgrid = create(comm, *members);
     subgrid->topology = make<Cartesian>(std::move(dims), std::move(periods), subgrid->rank());
     return subgrid;
 }

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "comm/communicator.hpp"
+#include "p2p/lattice.hpp"
 
 namespace tern {
 
@@ -38,7 +39,7 @@ public:
     }
 
     // The ranks that differ from this process only in the dimensions that remain.
-    std::vector<int> subgrid_ranks(const std::vector<bool>& remain) const;
+    Lattice subgrid_ranks(const std::vector<bool>& remain) const;
 
 private:
     int shifted(int direction, Count steps) const;
@@ -54,11 +55,11 @@ private:
     int own_rank_;
 };
 
-// This process's rank in such a grid, or `undefined`.
-int map_to_grid(Communicator& comm, std::span<const int> dims);
+// This process's rank in such a grid with reordering, or `undefined`.
+int map_to_grid(Communicator& comm, std::span<const int> dims, const std::vector<bool>& periods);
 
 // Null for the processes that the grid has no place for.
-Ref<Communicator> create_grid(Communicator& comm, std::vector<int> dims, std::vector<bool> periods);
+Ref<Communicator> create_grid(Communicator& comm, std::vector<int> dims, std::vector<bool> periods, bool reorder);
 Ref<Communicator> create_subgrid(Communicator& comm, const std::vector<bool>& remain);
 
 }  // namespace tern

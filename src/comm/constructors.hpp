@@ -21,7 +21,10 @@ Ref<Communicator> split_by_color(Communicator& comm, Color color, int key);
 
 // Collective over `comm`. On an intracommunicator, processes may name different groups if those are disjoint.
 Ref<Communicator> create(Communicator& comm, Group& group);
+// The same where all name one group, which lies within an intracommunicator.
+Ref<Communicator> create_common(Communicator& comm, Group& group);
 // The same for the first `count` ranks.
+Ref<Group> first_members(Communicator& comm, int count);
 Ref<Communicator> create_from_first(Communicator& comm, int count);
 // Collective over the group alone.
 Ref<Communicator> create_group(Communicator& comm, Group& group, int tag);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "p2p/lattice.hpp"
 
 namespace tern {
 namespace {
@@ -66,7 +67,7 @@ int checked_member(Count rank, int size, const char* role) {
 }
 
 bool within_this_job(const Group& group) {
-    for (int rank = 0; rank < (group.is_range() ? 1 : group.size()); ++rank)
+    for (int rank = 0; rank < (group.is_list() ? group.size() : 1); ++rank)
         if (group[rank].job != this_process().job) return false;
     return true;
 }
@@ -133,9 +134,8 @@ Ref<Group> exclude_ranges(const Group& group, std::span<const RankRange> ranges)
 Ref<Group> slice(const Group& group, int first, int count, int stride) {
     if (group.is_range())
         return in_session_of(group, Group::range(group[first], count, count > 1 ? stride * group.stride() : 1));
-    std::vector<ProcessId> members(count);
-    for (int step = 0; step < count; ++step) members[step] = group[first + step * stride];
-    return derived_group(group, std::move(members));
+    if (count == 0) return Group::empty();
+    return in_session_of(group, group.select(std::make_shared<Lattice>(first, count, stride)));
 }
 
 }  // namespace tern

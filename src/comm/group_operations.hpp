@@ -1,5 +1,5 @@
-// Groups made from groups. Each operation takes time and memory near linear in the groups' sizes, and a result whose
-// members are evenly spaced is kept as a range.
+// Groups made from groups. Each operation takes time and memory near linear in the groups' sizes, and a regular
+// result is kept as a range or a formula.
 #pragma once
 
 #include <span>

@@ -40,6 +40,8 @@ TEST(Making, AnIntracommunicatorWaitsForAll) {
     expect_waiting("dup", [&](MPI_Comm* made) { MPI_Comm_dup(world, made); });
     expect_waiting("idup", [&](MPI_Comm* made) { duplicate_and_wait(world, made); });
     expect_waiting("split", [&](MPI_Comm* made) { MPI_Comm_split(world, rank, 0, made); });
+    expect_waiting("split_type",
+                   [&](MPI_Comm* made) { MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, made); });
     expect_waiting("create", [&](MPI_Comm* made) { MPI_Comm_create(world, first.handle, made); });
     expect_waiting("create_group", [&](MPI_Comm* made) { MPI_Comm_create_group(world, all.handle, 0, made); });
     expect_waiting("from_group", [&](MPI_Comm* made) {

@@ -55,8 +55,7 @@ std::size_t communicator_memory() {
         groups.insert({&communicator.group(), &communicator.remote_group()});
     });
     Group::for_each([&](const Group& group) { groups.insert(&group); });
-    for (const Group* group : groups)
-        bytes += sizeof *group + (group->is_range() ? 0 : group->size() * sizeof(ProcessId));
+    for (const Group* group : groups) bytes += group->bytes_kept();
     return bytes;
 }
 

@@ -107,7 +107,8 @@ void Agent::spawn(const std::string& request, std::uint32_t id, const Recipient&
     reply({.kind = Message::Kind::spawned, .text = error.what()});
 }
 
-// To a spawned job we are the head, as far as its start and its fences go. If it cannot start, it ends in silence.
+// To a spawned job we are the head, as far as its start, its fences and its values go. Its first agent has all of those
+// values. If it cannot start, it ends in silence.
 Superior Agent::superior_of_spawned(std::size_t branch, const Recipient& spawner) {
     const auto tell = [this, branch, spawner, refused = std::make_shared<bool>()](const Message& message) {
         if (*refused) return;
@@ -120,8 +121,15 @@ Superior Agent::superior_of_spawned(std::size_t branch, const Recipient& spawner
                 collect({.kind = Message::Kind::all_needed, .job = message.job}, {});  // the parents wait for MPI_Init
                 return spawner({Message::Kind::spawned});
             case Message::Kind::fence: return branches_[branch].send({Message::Kind::fenced});
-            default: return collect(message, replies_to(branch));
+            case Message::Kind::put:
+                if (is_service_name(message.key)) break;
+                return;
+            case Message::Kind::get:
+                if (is_service_name(message.key)) break;
+                return branches_[branch].send({.kind = Message::Kind::value, .key = message.key});
+            default: break;
         }
+        collect(message, replies_to(branch));
     };
     return {tell, superior_.congested};
 }
@@ -149,11 +157,9 @@ void Agent::collect(Message message, const Recipient& reply) {
             if (!reported_.emplace(message.job, message.kind).second) return;
             break;
         case Message::Kind::fence: return at_fence_.push_back(reply);
+        case Message::Kind::put: store_.put(message); break;
         case Message::Kind::get:
-            if (answers_.contains(message.key)) return reply(answers_[message.key]);
-            if (const auto asker = asking_.emplace(message.key, reply);
-                asker != asking_.lower_bound(message.key) && !is_service_name(message.key))
-                return;
+            if (!store_.get(message.key, reply)) return;
             break;
         default: break;
     }
@@ -171,25 +177,15 @@ void Agent::pass_fence_on_if_complete() {
     superior_.tell({.kind = Message::Kind::fence, .job = plan_.id});
 }
 
-// A job's values never change, so one answer serves all who ask, now and later. Each lookup of a name gets its own.
-void Agent::deliver_value(const Message& value) {
-    const bool constant = !is_service_name(value.key);
-    if (constant && !value.text.empty()) answers_[value.key] = value;
-    for (auto [asker, end] = asking_.equal_range(value.key); asker != end;) {
-        asker->second(value);
-        asker = asking_.erase(asker);
-        if (!constant) break;
-    }
-}
-
 void Agent::obey(const Message& message) {
     if (awaits_step() && message.kind != Message::Kind::stop) return deferred_.push_back(message);
     switch (message.kind) {
         case Message::Kind::fenced:
             fence_passed_on_ = false;
+            store_.forget_missing();
             for (const Recipient& reply : std::exchange(at_fence_, {})) reply(message);
             break;
-        case Message::Kind::value: deliver_value(message); break;
+        case Message::Kind::value: store_.deliver(message); break;
         case Message::Kind::id: {
             const Recipient oldest = std::move(wanting_id_.at(0));
             wanting_id_.pop_front();

@@ -5,13 +5,13 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <set>
 
 #include "base/error.hpp"
 #include "mpiexec/branch.hpp"
 #include "mpiexec/node.hpp"
 #include "mpiexec/step.hpp"
+#include "mpiexec/store.hpp"
 
 namespace tern::mpiexec {
 
@@ -52,7 +52,6 @@ private:
     // For a rank or branch, which gets its answers through `reply`.
     Superior superior_of(const Recipient& reply);
     void collect(Message message, const Recipient& reply);
-    void deliver_value(const Message& value);
     Descriptor open_input_pipe();
     void write_input();
 
@@ -70,8 +69,7 @@ private:
     std::vector<Recipient> at_fence_;
     bool fence_passed_on_ = false;
     std::deque<Recipient> wanting_id_;
-    std::multimap<std::string, Recipient> asking_;  // by key
-    std::map<std::string, Message> answers_;
+    Store store_;
 
     std::string unwritten_input_;
     std::optional<Watch> input_pipe_;

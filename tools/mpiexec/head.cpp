@@ -69,16 +69,23 @@ void Head::handle(const Message& message) {
         case Message::Kind::absent: attendance_.note(message); break;
         case Message::Kind::id_wanted: agent_.obey({.kind = Message::Kind::id, .job = next_job_id()}); break;
         case Message::Kind::done: agent_.obey({Message::Kind::release}); break;
-        case Message::Kind::put: store_[message.key] = message.text; break;
-        case Message::Kind::surveyed: surveyor_.add(message); break;
-        case Message::Kind::get:
-            if (asks_for_survey(message)) return surveyor_.answer(attendance_.jobs(), message);
-            agent_.obey({.kind = Message::Kind::value, .text = store_[message.key], .key = message.key});
+        case Message::Kind::put:
+            if (is_service_name(message.key)) service_names_[message.key] = message.text;
             break;
+        case Message::Kind::surveyed: surveyor_.add(message); break;
+        case Message::Kind::get: answer(message); break;
         case Message::Kind::fence: agent_.obey({Message::Kind::fenced}); break;
         case Message::Kind::input_taken: input_wanted_ = true; break;
         default: break;
     }
+}
+
+// Our agent has all of the job's values, so it asks only for service names and for what is missing.
+void Head::answer(const Message& get) {
+    if (asks_for_survey(get)) return surveyor_.answer(attendance_.jobs(), get);
+    const auto name = service_names_.find(get.key);
+    agent_.obey(
+        {.kind = Message::Kind::value, .text = name == service_names_.end() ? "" : name->second, .key = get.key});
 }
 
 // An odd step gives every id once before any comes again. A long one keeps ids apart in tables that hash them.

@@ -1,4 +1,4 @@
-// The top of a job's tree, in the mpiexec that the user started: it shows the output, keeps the key-value store,
+// The top of a job's tree, in the mpiexec that the user started: it shows the output, keeps the service names,
 // and decides when the job ends and with which status. Only the first fault is reported.
 #pragma once
 
@@ -20,6 +20,7 @@ public:
 
 private:
     void handle(const Message& message);
+    void answer(const Message& get);
     void end_job(int status, const std::string& message, Signal signal = {});
     std::uint32_t next_job_id();
     void on_signal();
@@ -35,7 +36,7 @@ private:
     Agent agent_;
     Surveyor surveyor_{[this](const Message& message) { agent_.obey(message); }};
 
-    std::unordered_map<std::string, std::string> store_;
+    std::unordered_map<std::string, std::string> service_names_;
     Attendance attendance_{surveyor_, [this](const std::string& message) { end_job(1, message); }};
 
     bool ending_ = false;

@@ -19,6 +19,10 @@ public:
     virtual void fence() = 0;
     virtual std::optional<std::string> find(int rank, std::string_view name) = 0;
     std::string lookup(int rank, std::string_view name);
+    std::optional<int> find_objector(const Job& job, bool objects);
+
+    // Where the launcher believes the ranks to be, as Placement::parse() reads it. It may be empty or wrong.
+    virtual std::string process_mapping(int /*size*/) { return {}; }
 
     virtual void set_active(bool /*active*/) {}
     virtual void require_all_ranks() {}
@@ -27,6 +31,15 @@ public:
     // The process is exiting, and says whether it skipped MPI_Finalize. Other launchers take one goodbye
     // in a process's life, and MPI may start again after MPI_Finalize, so the goodbye waits until now.
     virtual void leave(bool /*active*/) {}
+
+protected:
+    static constexpr int nobody = -1;
+
+    // All ranks call this with a new name, and their own rank if they object. It gives rank 0 one of those, or nobody.
+    virtual int gather_objector(const Job& job, const std::string& name, int own) = 0;
+
+private:
+    int objection_rounds_ = 0;
 };
 
 // What joining a job yields.

@@ -1,5 +1,6 @@
-// Other launchers may leave out their process mapping or get it wrong, and know nothing of namespaces. So the ranks
-// find out for themselves who shares a machine, and the first rank of each machine hands out the memory.
+// Other launchers may leave out their process mapping or get it wrong, and know nothing of namespaces. So each rank
+// checks its own place in the mapping, and if any objects, rank 0 asks every rank where it is. The first rank of each
+// machine then hands out the memory.
 #include "launch/foreign.hpp"
 
 #include <sys/stat.h>
@@ -21,10 +22,20 @@ namespace {
 struct JobFacts {
     std::uint32_t id = 0;
     JobKey key{};
-    std::string mapping;
+    std::string mapping;  // the launcher's, if it is worth checking
 
     void serialise(auto& archive) { archive(id, key[0], key[1], mapping); }
 };
+
+// What each rank says of itself.
+struct Location {
+    std::string machine;
+    std::string socket;  // in case it is the first of its machine
+
+    void serialise(auto& archive) { archive(machine, socket); }
+};
+
+Location location_of(Client& client, int rank) { return decode<Location>(client.lookup(rank, "location")); }
 
 // Equal for the processes that can reach each other's abstract sockets.
 std::string machine_identity() {
@@ -35,12 +46,40 @@ std::string machine_identity() {
     return fmt::format("{}{}", *boot, network.st_ino);
 }
 
-JobFacts survey(Client& client, int size) {
-    std::map<std::string, int> numbers;
-    std::vector<int> machines(size);
-    for (int rank = 0; rank < size; ++rank)
-        machines[rank] = numbers.try_emplace(client.lookup(rank, "machine"), numbers.size()).first->second;
-    return {random_value<std::uint32_t>(), random_value<JobKey>(), Placement::of(machines).to_string()};
+// Machines must be numbered in the order of their first ranks, with no gaps. For one machine, a survey is the cheaper.
+std::string mapping_worth_checking(Client& client, int size) {
+    std::string mapping = client.process_mapping(size);
+    const std::optional<Placement> placement = Placement::parse(mapping, size);
+    if (!placement || placement->machine_count() == 1) return {};
+    for (int machine = 0, previous_first = 0; machine < placement->machine_count(); ++machine) {
+        if (placement->ranks_on(machine) == 0) return {};
+        const int first = placement->rank_at({machine, 0});
+        if (first < previous_first) return {};
+        previous_first = first;
+    }
+    return mapping;
+}
+
+// Alike on all ranks. Each must be where the first rank of its machine is, and no two first ranks may be in one place,
+// which shows when they claim the same name there.
+bool placement_holds(Client& client, const Job& job, const Location& own) {
+    const auto [machine, index] = job.placement.seat_of(job.rank);
+    const Descriptor claim = index == 0 ? claim_locally(fmt::format("tern-machine-{:08x}", job.id)) : Descriptor();
+    const bool objects =
+        index == 0 ? !claim : location_of(client, job.placement.rank_at({machine, 0})).machine != own.machine;
+    return !client.find_objector(job, objects);
+}
+
+Placement survey(Client& client, const Job& job) {
+    if (job.rank == 0) {
+        std::map<std::string, int> numbers;
+        std::vector<int> machines(job.size);
+        for (int rank = 0; rank < job.size; ++rank)
+            machines[rank] = numbers.try_emplace(location_of(client, rank).machine, numbers.size()).first->second;
+        client.publish("surveyed", Placement::of(machines).to_string());
+    }
+    client.fence();
+    return Placement::parse(client.lookup(0, "surveyed"), job.size).value();
 }
 
 // Each of the others tells which processors it may use, and learns whether all together are enough.
@@ -69,7 +108,7 @@ void hand_out_memory(Membership& membership, const Listener& listener, int local
 }
 
 void fetch_memory(Membership& membership, int first_rank) {
-    const Descriptor socket = connect_locally(membership.client->lookup(first_rank, "socket"));
+    const Descriptor socket = connect_locally(location_of(*membership.client, first_rank).socket);
     if (!socket) fail_with_errno(ErrorClass::other, fmt::format("cannot reach rank {} on this machine", first_rank));
     const CpuSet allowed = CpuSet::of_this_thread();
     std::string crowded;
@@ -84,17 +123,20 @@ void fetch_memory(Membership& membership, int first_rank) {
 void meet_other_ranks(Membership& membership) {
     Client& client = *membership.client;
     Job& job = membership.job;
-    const Listener listener = listen_locally("tern-rank-");  // in case this rank is the first of its machine
-    client.publish("machine", machine_identity());
-    client.publish("socket", listener.name);
-    client.fence();
-    if (job.rank == 0) client.publish("job", encode(survey(client, job.size)));
+    const Listener listener = listen_locally("tern-rank-");
+    const Location own{machine_identity(), listener.name};
+    client.publish("location", encode(own));
+    if (job.rank == 0)
+        client.publish("job", encode(JobFacts{random_value<std::uint32_t>(), random_value<JobKey>(),
+                                              mapping_worth_checking(client, job.size)}));
     client.fence();
 
     const auto facts = decode<JobFacts>(client.lookup(0, "job"));
     job.id = facts.id;
     job.key = facts.key;
-    job.placement = Placement::parse(facts.mapping, job.size).value();
+    if (!facts.mapping.empty()) job.placement = Placement::parse(facts.mapping, job.size).value();
+    if (facts.mapping.empty() || !placement_holds(client, job, own)) job.placement = survey(client, job);
+
     const auto [machine, index] = job.placement.seat_of(job.rank);
     if (index == 0)
         hand_out_memory(membership, listener, job.placement.ranks_on(machine));

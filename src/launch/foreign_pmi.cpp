@@ -13,6 +13,24 @@
 namespace tern::launch {
 namespace {
 
+// The Hydra of MPICH 5 writes a block of one rank as just its machine, and a repetition as "[blocks]xCOUNT". One at the
+// start is taken for the pattern of the whole job, as it is when the ranks go round the hosts several times.
+std::string in_plain_blocks(std::string_view mapping) {
+    constexpr std::string_view opening = "(vector,";
+    if (!mapping.starts_with(opening) || !mapping.ends_with(')')) return {};
+    std::string_view blocks = mapping.substr(opening.size(), mapping.size() - opening.size() - 1);
+    if (blocks.starts_with('[')) blocks = blocks.substr(1, blocks.find(']') - 1);
+
+    std::string plain = "(vector";
+    bool within_block = false;
+    for (const std::string_view piece : split(blocks, ",")) {
+        if (piece.starts_with('(')) within_block = true;
+        plain += within_block ? fmt::format(",{}", piece) : fmt::format(",({},1,1)", piece);
+        if (piece.ends_with(')')) within_block = false;
+    }
+    return plain + ')';
+}
+
 class ForeignPmiClient : public PmiClient {
 public:
     ForeignPmiClient(Descriptor socket, Job& job) : PmiClient(std::move(socket), job.rank) {
@@ -22,6 +40,8 @@ public:
         job.app_number = std::max(0, ask("cmd=get_appnum", "appnum").number("appnum"));
         job.universe_size = std::max(job.size, ask("cmd=get_universe_size", "universe_size").number("size"));
     }
+
+    std::string process_mapping(int /*size*/) override { return in_plain_blocks(get("PMI_process_mapping")); }
 
     void abort(int status, std::string_view message) override {
         constexpr Nanoseconds time_to_forward_output = 100'000'000;  // Hydra drops what it has not read by the abort

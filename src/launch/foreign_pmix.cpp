@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "launch/archive.hpp"
 #include "launch/foreign.hpp"
 #include "launch/machine.hpp"
+#include "launch/text.hpp"
 
 namespace tern::launch {
 namespace {
@@ -73,6 +75,16 @@ public:
         return std::string(bytes.get(), bytes.get() + value->data.bo.size);
     }
 
+    // Slurm gives the mapping. Elsewhere we guess that rank 0's node sets the pattern: blocks or round-robin.
+    std::string process_mapping(int size) override {
+        if (std::string mapping = job_text(PMIX_ANL_MAP); !mapping.empty()) return mapping;
+        const std::string list = job_text(PMIX_LOCAL_PEERS);
+        const std::vector<std::string_view> peers = split(list, ",");
+        if (peers.empty()) return {};
+        if (peers.size() > 1 && peers[1] != "1") return fmt::format("(vector,(0,{},1))", peers[1]);
+        return fmt::format("(vector,(0,{},{}))", (size + peers.size() - 1) / peers.size(), peers.size());
+    }
+
     void abort(int status, std::string_view message) override {
         print_message(message);
         pmix_.abort(status, "", nullptr, 0);
@@ -93,6 +105,23 @@ private:
 
     static std::string key_for(std::string_view name) { return fmt::format("tern.{}", name); }
 
+    // A tree, as PMIx has no key that any rank may put: PMIx 4.2 prints errors when asked for a missing key of no
+    // particular rank, and Slurm has no PMIx_Publish. After a fence the look-ups stay within the machine.
+    int gather_objector(const Job& job, const std::string& name, int own) override {
+        constexpr long fan_in = 32;
+        for (long stride = 1; stride < job.size; stride *= fan_in) {
+            const std::string level = fmt::format("{}_{}", name, stride);
+            const bool gathers = job.rank % (stride * fan_in) == 0;
+            if (!gathers && job.rank % stride == 0) publish(level, encode(own));
+            fence();
+            if (!gathers) continue;
+            const long end = std::min<long>(job.size, job.rank + stride * fan_in);
+            for (long other = job.rank + stride; other < end && own == nobody; other += stride)
+                own = decode<int>(lookup(static_cast<int>(other), level));
+        }
+        return own;
+    }
+
     void check(pmix_status_t status, const char* call) const {
         if (status != PMIX_SUCCESS)
             fail(ErrorClass::other, "cannot talk to the launcher: {}: {}", call, pmix_.error_string(status));
@@ -111,6 +140,13 @@ private:
         const Value value = get(rank, key, std::array{pmix_flag(PMIX_OPTIONAL)});
         return value && (value->type == PMIX_UINT32 || value->type == PMIX_INT) ? static_cast<int>(value->data.uint32)
                                                                                 : 0;
+    }
+
+    // Empty if the launcher did not give it.
+    std::string job_text(const char* key) const {
+        const Value value = get(PMIX_RANK_WILDCARD, key, std::array{pmix_flag(PMIX_OPTIONAL)});
+        const Owned<char> text(value && value->type == PMIX_STRING ? value->data.string : nullptr);
+        return text ? text.get() : "";
     }
 
     PmixLibrary pmix_;

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/settings.hpp"
 #include "base/system.hpp"
+#include "launch/archive.hpp"
 #include "launch/exchange.hpp"
 #include "launch/foreign.hpp"
 #include "launch/machine.hpp"
@@ -38,6 +39,8 @@ public:
     void abort(int /*status*/, std::string_view message) override { print_message(message); }
 
 private:
+    int gather_objector(const Job& /*job*/, const std::string& /*name*/, int own) override { return own; }
+
     std::map<std::string, std::string> values_;
 };
 
@@ -148,6 +151,8 @@ void publish(std::string_view name, std::string_view value) { membership->client
 
 void fence() { membership->client->fence(); }
 
+std::optional<int> find_objector(bool objects) { return membership->client->find_objector(job(), objects); }
+
 std::optional<std::string> lookup(int rank, std::string_view name) { return membership->client->find(rank, name); }
 
 std::string Client::lookup(int rank, std::string_view name) {
@@ -155,6 +160,16 @@ std::string Client::lookup(int rank, std::string_view name) {
     std::optional<std::string> value = find(rank, name);
     if (!value) fail(ErrorClass::other, "the launcher has no value \"{}\" of rank {}", name, rank);
     return std::move(*value);
+}
+
+std::optional<int> Client::find_objector(const Job& job, bool objects) {
+    const std::string name = fmt::format("objector{}", objection_rounds_++);
+    const int heard = gather_objector(job, name, objects ? job.rank : nobody);
+    if (job.rank == 0) publish(name, encode(heard));
+    fence();
+    const std::optional<std::string> verdict = find(0, name);
+    const int objector = verdict ? decode<int>(*verdict) : nobody;
+    return objector == nobody ? std::nullopt : std::optional(objector);
 }
 
 void review_environment(Client& client) try {

@@ -45,11 +45,17 @@ std::optional<pid_t> trusted_peer(const Descriptor& socket) {
     return peer.pid;
 }
 
+Descriptor claim_locally(std::string_view name) {
+    Descriptor socket = new_socket();
+    const AbstractAddress address(name);
+    if (!socket || bind(socket.get(), address.get(), address.length) != 0) return {};
+    return socket;
+}
+
 Listener listen_locally(std::string_view prefix) {
-    Listener listener{new_socket(), fmt::format("{}{:016x}", prefix, random_value<std::uint64_t>())};
-    const AbstractAddress address(listener.name);
-    if (!listener.socket || bind(listener.socket.get(), address.get(), address.length) != 0 ||
-        listen(listener.socket.get(), SOMAXCONN) != 0)
+    Listener listener{.name = fmt::format("{}{:016x}", prefix, random_value<std::uint64_t>())};
+    listener.socket = claim_locally(listener.name);
+    if (!listener.socket || listen(listener.socket.get(), SOMAXCONN) != 0)
         fail_with_errno(ErrorClass::other, "cannot listen on a Unix socket");
     return listener;
 }

@@ -29,6 +29,9 @@ struct Caller {
 // The name is `prefix` and a random number.
 Listener listen_locally(std::string_view prefix);
 
+// Holds the name until the descriptor is closed. Gives none if another process on this machine holds it.
+Descriptor claim_locally(std::string_view name);
+
 // Gives nothing for another user's process.
 std::optional<Caller> accept_caller(int listener);
 

@@ -35,13 +35,24 @@ void PmiClient::fence() { ask("cmd=barrier_in", "barrier_out"); }
 std::optional<std::string> PmiClient::find(int rank, std::string_view name) {
     std::string value;
     for (int part = 0;; ++part) {
-        const PmiLine answer =
-            ask(fmt::format("cmd=get kvsname={} key={}", store_name_, key_of_part(rank, name, part)));
-        const std::string_view text = answer["value"];
-        if (!succeeded(answer) || text.empty()) return {};
+        const std::string text = get(key_of_part(rank, name, part));
+        if (text.empty()) return {};
         value += from_hex(text.substr(1));
         if (text[0] != more_follow) return value;
     }
+}
+
+// The objectors all put one key. A launcher may keep any of their values, and refuse the other puts. Only rank 0 looks,
+// as Hydra's proxies pass each request for a missing key to the top, which searches a list.
+int PmiClient::gather_objector(const Job& job, const std::string& name, int own) {
+    if (own != nobody) ask(fmt::format("cmd=put kvsname={} key={} value={}", store_name_, name, own));
+    fence();
+    return job.rank == 0 ? to_number(get(name)).value_or(nobody) : nobody;
+}
+
+std::string PmiClient::get(std::string_view key) {
+    const PmiLine answer = ask(fmt::format("cmd=get kvsname={} key={}", store_name_, key));
+    return std::string(succeeded(answer) ? answer["value"] : "");
 }
 
 bool PmiClient::tell(std::string_view request) const { return send_all(socket_.get(), std::string(request) + '\n'); }

@@ -24,12 +24,16 @@ protected:
     PmiLine ask(std::string_view request);
     // Throws unless the answer is the command `expected` and reports success.
     PmiLine ask(std::string_view request, std::string_view expected);
+    // Empty if the job's store has no such key.
+    std::string get(std::string_view key);
 
     Descriptor socket_;
     std::string store_name_;
     std::vector<Descriptor> descriptors_;  // that came with the answers
 
 private:
+    int gather_objector(const Job& job, const std::string& name, int own) override;
+
     int rank_;
     std::string received_;
 };

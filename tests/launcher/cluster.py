@@ -16,7 +16,9 @@ CLUSTER = Path(os.environ["CLUSTER"])
 ACTOR, HEAT = CLUSTER / "actor", CLUSTER / "heat"
 THREE_HOSTS = "-host", "node[1-3]:2"
 IN_PAIRS = introductions([0, 1], [2, 3], [4, 5])
+IN_TURN = introductions([0, 3], [1, 4], [2, 5])
 PROMISED_SECONDS = 30
+LOGGING_PMIX = "env", "PMIX_MCA_pmix_client_get_verbose=2"
 
 del os.environ["TERN_INTERFACE"]
 
@@ -62,6 +64,12 @@ class ClusterCase(Case):
         self.assertRegex(result.stderr, message)
         self.assertNotEqual(result.returncode, 0)
 
+    def trusts_the_mapping(self, result: Result, lines: list[str]) -> None:
+        """For ranks that run behind LOGGING_PMIX."""
+        self.assertEqual(sorted(re.findall("^rank .*", result.stdout, re.MULTILINE)), sorted(lines))
+        self.assertIn("tern.location", result.stderr)
+        self.assertNotIn("tern.surveyed", result.stderr)
+
 
 class Slurm(ClusterCase):
     def test_srun(self) -> None:
@@ -69,9 +77,18 @@ class Slurm(ClusterCase):
             with self.subTest(mode):
                 self.solves(srun(mode, HEAT))
                 self.prints(srun(mode, SESSIONS, 6), ["sum 15"] * 6)
-                self.prints(srun(mode, "--distribution=cyclic", ACTOR), introductions([0, 3], [1, 4], [2, 5]))
+                self.prints(srun(mode, "--distribution=cyclic", ACTOR), IN_TURN)
                 self.reports(srun(mode, ACTOR, "abort", 7), "rank 5")
                 self.reports(srun(mode, ACTOR, "exit", 0), "rank 5 on node3 exited without calling MPI_Finalize")
+
+    def test_mappings(self) -> None:
+        self.trusts_the_mapping(srun("--mpi=pmix", "--distribution=cyclic", *LOGGING_PMIX, ACTOR), IN_TURN)
+        # Here pmi2's mapping has each rank on a node of its own, so two ranks put an objection under the same key.
+        variables = {"SLURM_HOSTFILE": str(self.write("hosts", "node1\nnode2\nnode2\nnode3\nnode3\n"))}
+        arbitrary = "srun", "--quiet", "--time=1", "--ntasks=5", "--distribution=arbitrary"
+        machines = introductions([0], [1, 2], [3, 4])
+        self.prints(run(*arbitrary, "--mpi=pmi2", ACTOR, variables=variables), machines)
+        self.trusts_the_mapping(run(*arbitrary, "--mpi=pmix", *LOGGING_PMIX, ACTOR, variables=variables), machines)
 
     def test_prebuilt_programs_behind_the_prefix_command(self) -> None:
         for mode, soname in ("--mpi=pmix", "libmpi.so.12"), ("--mpi=pmi2", "libmpi.so.40"):
@@ -169,6 +186,16 @@ class Ssh(ClusterCase):
     def test_jobs(self) -> None:
         self.solves(mpiexec(*THREE_HOSTS, HEAT))
         self.prints(mpiexec("--fan-out", 1, "-host", "head:2,node1:2,node2:2", ACTOR), IN_PAIRS)
+
+    def test_other_launchers(self) -> None:
+        if not (shutil.which("mpiexec.hydra") and shutil.which("mpiexec.openmpi")):
+            self.skipTest("needs Hydra and Open MPI's launcher")
+        hosts = "node1:2,node2:2,node3:2"
+        self.prints(run("mpiexec.hydra", "-launcher", "ssh", "-hosts", hosts, "-n", 6, ACTOR), IN_PAIRS)
+        open_mpi = "mpiexec.openmpi", "--allow-run-as-root", "--bind-to", "none", "-n", 6, "--host"
+        for order, lines in ("slot", IN_PAIRS), ("node", IN_TURN):
+            self.trusts_the_mapping(run(*open_mpi, hosts, "--map-by", order, *LOGGING_PMIX, ACTOR), lines)
+        self.prints(run(*open_mpi, "node1:2,node2:3,node3:1", ACTOR), introductions([0, 1], [2, 3, 4], [5]))
 
     def test_words_and_input_arrive_intact(self) -> None:
         awkward = "a  'b' \"c\" $(d) \\ *;"

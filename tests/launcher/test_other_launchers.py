@@ -54,6 +54,14 @@ class Hydra(Case):
 class OpenMpi(Hydra):
     command = ["mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo"]
 
+    def test_an_objection_climbs_two_levels_of_the_tree(self) -> None:
+        mocked = ("env", "TERN_TRANSPORT=net", "FI_PROVIDER=tcp,ofi_rxm",
+                  f"LD_LIBRARY_PATH={PREFIX / 'tests/network/mock'}")
+        result = self.launch("-n", 33, *mocked, "MOCK_FABRIC=verbs", ACTOR, ":",
+                             "-n", 1, *mocked, "MOCK_FABRIC=verbs,broken", ACTOR)
+        self.assertRegex(result.stderr, r"\Atern: using tcp.*does not open.*\n\Z")
+        self.assertEqual(result.stdout.count("of 34"), 34)
+
 
 class Unknown(Case):
     def test_ranks_never_run_as_separate_jobs(self) -> None:

@@ -9,62 +9,47 @@
 namespace tern::transport::fabric {
 namespace {
 
-// A job of up to 32 ranks waits in two fences, and one of a million in five.
-constexpr long fan_in = 32;
-
-// The providers of some ranks.
-struct Choices {
-    void add(const Choices& other) {
-        best = std::min(best, other.best);
-        if (other.worst > worst) {
-            worst = other.worst;
-            who_has_worst = other.who_has_worst;
-        }
-        if (setback.empty()) setback = other.setback;
-    }
-    void serialise(auto& archive) { archive(best, worst, who_has_worst, setback); }
-
-    int best = 0;
-    int worst = 0;
-    std::string who_has_worst;
+// A rank's provider.
+struct Choice {
+    int standing = 0;
+    std::string host;
     std::string setback;
-};
 
-// A rank that never starts MPI publishes nothing, and those below it then go unheard.
-std::optional<Choices> choices_of_all(Choices own, int round) {
-    const long rank = launch::job().rank, size = launch::job().size;
-    const auto name_at = [&](long stride) { return fmt::format("choice{}_{}", round, stride); };
-    long stride = 1;
-    for (;; stride *= fan_in) {
-        if (rank % stride == 0) launch::publish(name_at(stride), launch::encode(own));
-        launch::fence();
-        if (stride >= size) break;
-        if (rank % (stride * fan_in) != 0) continue;
-        for (long other = rank + stride; other < std::min(size, rank + stride * fan_in); other += stride)
-            if (const auto theirs = launch::lookup(static_cast<int>(other), name_at(stride)))
-                own.add(launch::decode<Choices>(*theirs));
-    }
-    const std::optional<std::string> all = launch::lookup(0, name_at(stride));
-    return all ? std::optional(launch::decode<Choices>(*all)) : std::nullopt;
-}
+    void serialise(auto& archive) { archive(standing, host, setback); }
+};
 
 }  // namespace
 
 std::optional<int> Meeting::hold_round(const Endpoint& endpoint, Directory& directory) {
-    const int standing = endpoint.provider().standing();
-    const std::string& host = directory.self().host;
-    directory.publish_contact(fmt::format("contact{}", rounds_));
-    const std::optional<Choices> all =
-        choices_of_all({standing, standing, host,
-                        endpoint.setback().empty() ? "" : fmt::format("on {}, {}", host, endpoint.setback())},
-                       rounds_++);
-    if (!all) return {};
-    if (setback_.empty()) setback_ = all->setback;
-    if (all->best != all->worst) {
-        if (setback_.empty())
-            setback_ = fmt::format("some hosts have a better network, but {} has not", all->who_has_worst);
-        return all->worst;
+    const int round = rounds_++;
+    const std::string name = fmt::format("choice{}", round);
+    const Choice own{endpoint.provider().standing(), directory.self().host, std::string(endpoint.setback())};
+    const auto hear = [&](const std::string& published) {
+        auto choice = launch::decode<Choice>(published);
+        if (setback_.empty() && !choice.setback.empty())
+            setback_ = fmt::format("on {}, {}", choice.host, choice.setback);
+        return choice;
+    };
+
+    directory.publish_contact(fmt::format("contact{}", round));
+    if (launch::job().rank == 0) launch::publish(name, launch::encode(own));
+    launch::fence();
+    const std::optional<std::string> published = launch::lookup(0, name);
+    if (!published) return {};  // rank 0 never starts MPI
+    const Choice first = hear(*published);
+
+    // A rank also objects to have its setback told, which costs one more round.
+    const bool objects = own.standing != first.standing || (setback_.empty() && !own.setback.empty());
+    if (objects) launch::publish(name, launch::encode(own));
+    if (const std::optional<int> objector = launch::find_objector(objects)) {
+        const Choice other = hear(launch::lookup(*objector, name).value());
+        const Choice& worse = other.standing > first.standing ? other : first;
+        if (other.standing != first.standing) host_with_worst_ = worse.host;
+        return worse.standing;
     }
+
+    if (setback_.empty() && !host_with_worst_.empty())
+        setback_ = fmt::format("some hosts have a better network, but {} has not", host_with_worst_);
     if (launch::job().rank == 0) report_setback(setback_, endpoint);
     return {};
 }

@@ -1,7 +1,7 @@
 // How the ranks of a job come to use one provider, though their hosts may offer different ones.
 //
-// In each round all publish their contacts, and learn through a tree of look-ups whether their providers differ. If so,
-// those with a better one than the worst give it up, and there is another round.
+// In each round all publish their contacts, and those whose provider is not rank 0's object. Of one objector's provider
+// and rank 0's, the worse is then the best that any rank may keep, and there is another round.
 #pragma once
 
 #include <optional>
@@ -18,7 +18,9 @@ public:
 
 private:
     int rounds_ = 0;
+    // Alike on all ranks.
     std::string setback_;
+    std::string host_with_worst_;
 };
 
 void report_setback(std::string_view setback, const Endpoint& endpoint);

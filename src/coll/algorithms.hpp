@@ -50,6 +50,9 @@ inline bool needs_message(const Buffer& block) { return block.bytes() > 0; }
 // How many peers a rank sends to before it waits. This bounds its requests.
 inline constexpr int peers_at_once = 64;
 
+// On a big machine, a broadcast of this size goes through shared segments.
+inline constexpr Count shortest_shared_broadcast = 512;
+
 // Up to here, talking to every rank directly beats a logarithmic pattern even for short messages.
 inline constexpr int most_direct_peers = 32;
 

@@ -10,8 +10,6 @@ namespace {
 
 // Blocks up to this size are worth copying once more to save messages.
 constexpr Count longest_bundled_block = 1_KiB;
-// Among many ranks a bundle costs its leader so many copies that shared segments pay sooner.
-constexpr Count shortest_block_shared_among_many = 128;
 
 // How the blocks of a machine reach its leader and leave it again, if they do.
 enum class Leaders : bool { none, one_for_each_machine };
@@ -39,7 +37,7 @@ Task allgather_lap(Call& call, const Blocks& all, ByteRange lap, Leaders leaders
     const ByteRange own = bundle.between(geometry.position(), geometry.position() + 1);
     const int leader = leaders == Leaders::none ? call.rank() : geometry.local_ranks().rank_of(0);
     const bool leads = leader == call.rank();
-    const bool shares = leaders != Leaders::none && suits_shared_segments(geometry, Scope::machine, whole.size());
+    const bool shares = leaders != Leaders::none && suits_shared_segments(geometry, Scope::machine, whole.size(), shortest_shared_broadcast);
     const bool staged = !bundle.in_place() && (leads || !shares);
     const Scratch stage(staged ? whole.size() : 0);
     const Bundle stream(bundle.in_place().value_or(stage[0]));
@@ -96,11 +94,9 @@ Task allgather_directly(Call& call, Buffer own, const Blocks& all) {
 Task allgather_within(Call& call, Buffer own, const Blocks& all) {
     const Geometry& geometry = call.geometry();
     const int size = call.size();
-    if (has_uniform_counts(call.signature().kind) && geometry.shares_memory() &&
-        (suits_shared_segments(geometry, Scope::group, own.bytes()) ||
-         (geometry.has_cache_groups() && own.bytes() >= shortest_block_shared_among_many)))
+    if (has_uniform_counts(call.signature().kind) && suits_shared_segments(geometry, Scope::group, own.bytes(), 256))
         return allgather_in_shared_segments(call, own, all);
-    if (geometry.placement() || geometry.has_cache_groups())
+    if (geometry.placement() || geometry.has_big_machines())
         return allgather_in_bundles(call, own, all, Leaders::one_for_each_machine);
     if (size > 2 && bytes_of(all, size) <= std::max(longest_segment, size * longest_bundled_block)) {
         const bool is_star = geometry.crowded() && size > short_radix(geometry);

@@ -18,6 +18,7 @@ constexpr int crowded_radix = 4;
 // Whole values take half as many steps as divided ones, but each rank then copies and combines more.
 bool travels_whole(Count bytes, const Geometry& geometry) {
     constexpr Count always = 2_KiB, most_sent = 16_KiB;
+    if (geometry.has_big_machines()) return bytes <= 512 + (geometry.placement() ? 128 * machine_tree_depth(geometry) : 0);
     return bytes <= always || (bytes <= most_sent && bytes * (geometry.size() - 1) <= most_sent);
 }
 
@@ -137,7 +138,7 @@ Task allreduce_within(Call& call, Buffer in, Buffer out, const Op& op) {
     const Geometry& geometry = call.geometry();
     if (travels_whole(out.bytes(), geometry) || call.size() == 1) return allreduce_whole(call, in, out, op);
     const Kernel kernel = op.kernel(*out.type);
-    if (kernel && suits_shared_reduction(geometry, out.bytes()))
+    if (kernel && suits_shared_segments(geometry, Scope::group, out.bytes() / call.size(), 2_KiB))
         return allreduce_in_shared_segments(call, in, out, kernel);
     if (kernel && suits_columns(geometry, out.bytes())) return allreduce_in_columns(call, in, out, 0, kernel);
     if (geometry.placement() && (op.commutative() || geometry.is_consecutive()))

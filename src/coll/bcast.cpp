@@ -9,6 +9,12 @@
 
 namespace tern::coll {
 
+// A second wave saves the copies within big machines, but has to cross the network again.
+static Count longest_first_wave(const Geometry& geometry) {
+    if (!geometry.has_big_machines()) return longest_piece;
+    return geometry.placement() ? 2_KiB + 512 * machine_tree_depth(geometry) : 2 * shortest_shared_broadcast;
+}
+
 class FirstWave {
 public:
     FirstWave(Call& call, const Buffer& buffer, int root)
@@ -38,7 +44,7 @@ public:
         tree_.for_each_child([&](int child) { transfers.send(data, child); });
     }
 
-    bool goes_on() const { return bytes_ > longest_piece && call_.size() > 2; }
+    bool goes_on() const { return bytes_ > longest_first_wave(call_.geometry()) && call_.size() > 2; }
     Count bytes() const { return bytes_; }
 
 private:
@@ -99,9 +105,9 @@ Task spread_in_shared_segments(Call& call, Buffer buffer, Count bytes, int root)
 }
 
 Task spread_bytes(Call& call, Buffer buffer, Count bytes, int root, Scope scope) {
-    if (suits_shared_segments(call.geometry(), scope, bytes))
+    if (suits_shared_segments(call.geometry(), scope, bytes, shortest_shared_broadcast))
         return spread_in_shared_segments(call, buffer, bytes, root);
-    if (scope == Scope::group && call.geometry().placement() && bytes > longest_piece)
+    if (scope == Scope::group && call.geometry().placement() && bytes > longest_first_wave(call.geometry()))
         return bcast_in_columns(call, buffer, bytes, root);
     return spread_along_tree(call, buffer, bytes, root, scope);
 }

@@ -1,7 +1,5 @@
 #include "coll/columns.hpp"
 
-#include <bit>
-
 #include "coll/combine.hpp"
 #include "coll/overlap.hpp"
 #include "coll/scratch.hpp"
@@ -56,8 +54,7 @@ public:
     // A machine is a leaf for half of the columns and may be near the top for the others. So it needs as many segments
     // under way as the trees are deep.
     int lead_for_trees() const {
-        const int depth = std::bit_width(static_cast<unsigned>(geometry_.placement()->machine_count()));
-        return static_cast<int>(std::clamp<Count>(most_staged / piece_bytes_ - 1, 1, depth + 1));
+        return static_cast<int>(std::clamp<Count>(most_staged / piece_bytes_ - 1, 1, machine_tree_depth(geometry_) + 1));
     }
 
     ByteRange own_piece(ByteRange segment) const { return piece(segment, own_); }
@@ -116,13 +113,12 @@ Task share_from_leaders(Sharing& sharing, const Columns& columns, Buffer piece, 
 }  // namespace
 
 bool suits_columns(const Geometry& geometry, Count bytes) {
-    return geometry.placement() && bytes >= std::max(geometry.placement()->most_ranks() * 2_KiB, 64_KiB);
+    return geometry.placement() && bytes >= std::max<Count>(geometry.placement()->most_ranks() * 256, 32_KiB);
 }
 
 Task bcast_in_columns(Call& call, Buffer buffer, Count bytes, int root) {
-    constexpr Count segments_to_fill_a_tree = 16;
     const Count most = std::min<Count>(call.geometry().placement()->fewest_ranks(), most_columns) * 64_KiB;
-    const Count segment_bytes = std::clamp(bytes / segments_to_fill_a_tree, shortest_piece, most);
+    const Count segment_bytes = std::clamp(bytes / machine_tree_depth(call.geometry()), shortest_piece, most);
     const Count segments = segments_in(bytes, segment_bytes);
     const auto range_of = [&](Count segment) { return segment_of({0, bytes}, segment_bytes, segment); };
     Columns columns(call, segment_bytes, 1);

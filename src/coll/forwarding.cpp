@@ -7,7 +7,7 @@ namespace tern::coll {
 namespace {
 
 // Forwarding a block this short a few times costs less than a message of its own.
-constexpr Count longest_forwarded_block = 256;
+constexpr Count longest_forwarded_block = 256, longest_forwarded_on_big_machine = 64;
 // Over the network, one more copy on the sender's machine pays up to here.
 constexpr Count longest_block_by_machine = 1_KiB;
 constexpr int most_network_peers = 64;
@@ -169,8 +169,9 @@ Task forward_by_machine(Call& call, const Blocks& out, const Blocks& in) {
 }  // namespace
 
 bool suits_forwarding(const Geometry& geometry, Count block_bytes) {
+    const Count on_one_machine = geometry.has_big_machines() ? longest_forwarded_on_big_machine : longest_forwarded_block;
     return geometry.size() > most_direct_peers &&
-           block_bytes <= (geometry.shares_memory() ? longest_forwarded_block : longest_block_by_machine);
+           block_bytes <= (geometry.shares_memory() ? on_one_machine : longest_block_by_machine);
 }
 
 Task transpose_by_forwarding(Call& call, const Blocks& out, const Blocks& in) {

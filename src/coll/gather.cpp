@@ -8,8 +8,9 @@ namespace {
 
 constexpr Fanouts bundling_fanouts{8, 8};
 
-// Blocks up to these sizes are worth copying again to save messages, and over the network connections too.
-constexpr Count longest_bundled_block = 512, longest_block_bundled_by_machine = 8_KiB;
+// Blocks up to this size are worth copying again to save messages. Over the network that holds for all blocks that the
+// root would have to copy itself.
+constexpr Count longest_bundled_block = 512;
 
 void post(Transfers& transfers, bool sends, const Buffer& buffer, int peer) {
     sends ? transfers.send(buffer, peer) : transfers.receive(buffer, peer);
@@ -83,7 +84,7 @@ Task relay(Call& call, Scope scope, int root, Direction direction, const Bundle&
         const auto post_for_children = [&] {
             for_each_child([&](int child, ByteRange range) { post(transfers, !gathers, place_of(range), child); });
         };
-        co_await transfers;
+        if (!in_place) co_await transfers;
         gathers ? post_for_children() : transfers.receive(place_of(parcel), tree.parent());
         if (gathers != is_root) move_data();
         if (!in_place) co_await transfers;
@@ -95,7 +96,7 @@ Task relay(Call& call, Scope scope, int root, Direction direction, const Bundle&
 }
 
 Task gather_or_scatter(Call& call, Buffer own, const Blocks& all, int root, Direction direction) {
-    const Count longest = call.geometry().shares_memory() ? longest_bundled_block : longest_block_bundled_by_machine;
+    const Count longest = call.geometry().shares_memory() ? longest_bundled_block : eager_limit;
     const bool bundles = !call.context().is_inter() && call.size() > most_direct_peers &&
                          has_uniform_counts(call.signature().kind) && call.signature().bytes <= longest;
     if (bundles) return through_tree(call, own, all, root, direction);

@@ -10,7 +10,7 @@ namespace tern::coll {
 namespace {
 
 // Fewer ranks reach each other in fewer steps than it takes to go through their leaders.
-constexpr int fewest_ranks_with_levels = 17;
+constexpr int fewest_ranks_of_big_machine = 17;
 
 // On a crowded machine a star needs far fewer messages than a butterfly, and hardly more passes through the scheduler.
 // Measured on 2 cores: 7.3 against 7.6 us at 8 ranks, 21 against 33 at 16, and 40 against 103 at 32.
@@ -61,7 +61,7 @@ Geometry::Geometry(const Group& group)
     : size_(group.size()), rank_(group.own_rank()), local_size_(size_), seat_{0, rank_} {
     const launch::Job& job = launch::job();
     // Members of several jobs do not know each other's machines.
-    for (int rank = 0; rank < (group.is_range() ? 1 : size_); ++rank)
+    for (int rank = 0; rank < (group.is_list() ? size_ : 1); ++rank)
         if (group[rank].job != job.id) return;
     if (job.placement.machine_count() > 1) place(group);
     const int machines = placement_ ? placement_->machine_count() : 1;
@@ -75,8 +75,9 @@ Geometry::Geometry(const Group& group)
         local_size_ = placement_->ranks_on(seat_.machine);
         first_position_ = placement_->first_position(seat_.machine);
     }
-    if ((shares_memory_ || placement_) && local_size_ >= fewest_ranks_with_levels && !job.crowded &&
-        !job.locations.empty())
+    const int most_ranks = placement_ ? placement_->most_ranks() : shares_memory_ && !crowded_ ? size_ : 1;
+    has_big_machines_ = most_ranks >= fewest_ranks_of_big_machine;
+    if (has_big_machines_ && local_size_ >= fewest_ranks_of_big_machine && !job.crowded && !job.locations.empty())
         locate(group);
 }
 

@@ -105,7 +105,11 @@ public:
     const launch::Placement* placement() const { return placement_; }
     launch::Placement::Seat seat() const { return seat_; }
 
-    // The members on this machine are many, and known to be in several cache groups.
+    // Some machine has so many members that messages among them cost more than a copy through shared segments, even
+    // for little data. The sizes that this selects come from the model in tests/scale.
+    bool has_big_machines() const { return has_big_machines_; }
+
+    // This machine is big, and its members are known to be in several cache groups.
     bool has_cache_groups() const { return !cache_starts_.empty(); }
 
     bool is_consecutive() const { return !placement_ || placement_->is_consecutive(); }
@@ -166,6 +170,7 @@ private:
     int first_position_ = 0;  // on this machine
     bool shares_memory_ = false;
     bool crowded_ = false;
+    bool has_big_machines_ = false;
     const launch::Placement* placement_ = nullptr;
     launch::Placement::Seat seat_;
 

@@ -1,7 +1,5 @@
 #include "coll/patterns.hpp"
 
-#include <bit>
-
 #include "coll/scratch.hpp"
 
 namespace tern::coll {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <span>
 
 #include "coll/geometry.hpp"
@@ -20,6 +21,11 @@ struct Fanouts {
 };
 inline Fanouts short_fanouts(const Geometry& geometry) {
     return {geometry.crowded() ? 256 : geometry.has_cache_groups() ? 7 : 4, 4};
+}
+
+// Of a binary tree.
+inline int machine_tree_depth(const Geometry& geometry) {
+    return static_cast<int>(std::bit_width(static_cast<unsigned>(geometry.placement()->machine_count())));
 }
 
 inline Order order_for(const Op& op) { return op.commutative() ? Order::any : Order::ranks; }

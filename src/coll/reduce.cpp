@@ -43,7 +43,7 @@ Task reduce_within(Call& call, Buffer in, Buffer out, const Op& op, int root, Sc
     const Geometry& geometry = call.geometry();
     if (const Kernel kernel = op.kernel(*in.type); kernel && scope == Scope::group) {
         if (suits_columns(geometry, in.bytes())) return reduce_in_columns(call, in, out, op, root);
-        if (geometry.has_cache_groups() && suits_shared_reduction(geometry, in.bytes()))
+        if (geometry.has_big_machines() && suits_shared_segments(geometry, scope, in.bytes() / call.size(), 512))
             return reduce_in_shared_segments(call, in, out, kernel, root);
     }
     return reduce_along_tree(call, in, out, op, root, scope);

@@ -13,9 +13,11 @@ namespace {
 // Shorter blocks do not pay for a message from every rank to every other.
 constexpr Count shortest_directly_scattered_block = 4_KiB;
 
-// The blocks of one machine must fill a segment of their own.
-Count shortest_scattered_by_machine(const Geometry& geometry) {
-    return std::max(geometry.placement()->most_ranks(), 16) * 4_KiB;
+// Across machines, the blocks of each must fill a segment of their own.
+bool suits_scattering_by_machine(const Geometry& geometry, Count bytes) {
+    if (const launch::Placement* placement = geometry.placement())
+        return bytes / placement->machine_count() >= std::max(placement->most_ranks(), 16) * 4_KiB;
+    return geometry.has_big_machines() && suits_shared_segments(geometry, Scope::group, bytes / geometry.size(), 512);
 }
 
 // The result of a reduce-scatter is cut into one block for each rank.
@@ -108,9 +110,7 @@ Task reduce_and_scatter(Call& call, Buffer in, Buffer out, std::span<const Count
     const Count own_start = blocks.start_of(call.rank());
     if (call.context().is_inter()) return scatter_by_allreduce(call, in, out, own_start, op);
     if (const Kernel kernel = op.kernel(*in.type)) {
-        if (geometry.placement()
-                ? in.bytes() / geometry.placement()->machine_count() >= shortest_scattered_by_machine(geometry)
-                : geometry.has_cache_groups() && suits_shared_reduction(geometry, in.bytes()))
+        if (suits_scattering_by_machine(geometry, in.bytes()))
             return scatter_by_machine(call, in, out, blocks, kernel);
         if (suits_columns(geometry, in.bytes()))
             return allreduce_in_columns(call, in, out, own_start * in.type->size(), kernel);

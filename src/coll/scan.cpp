@@ -8,13 +8,15 @@
 namespace tern::coll {
 namespace {
 
-constexpr Count shortest_segment = 16_KiB;
+constexpr Count longest_short_scan = 1_KiB;
+
+Count segment_bytes_for(Count bytes) { return std::clamp(bytes / 32, 4_KiB, 32_KiB); }
 
 // A chain brings the data into each machine only once.
 Fanouts fanouts_for(const Geometry& geometry, Count bytes) {
     const int machines = geometry.placement() && geometry.is_consecutive() ? geometry.placement()->machine_count() : 0;
-    const auto narrow = [&](int members) { return bytes >= members * 2 * shortest_segment ? 1 : 2; };
-    if (bytes <= 1_KiB) return {geometry.crowded() ? 16 : 4, 4};
+    const auto narrow = [&](int members) { return bytes >= members * 16_KiB ? 1 : 2; };
+    if (bytes <= longest_short_scan) return {geometry.crowded() ? 16 : 4, 4};
     return {machines > 0 ? 2 : narrow(geometry.size()), narrow(machines)};
 }
 
@@ -25,8 +27,8 @@ public:
           op_(op),
           in_(in),
           out_(out),
-          segments_(in.count, *in.type, std::clamp(in.bytes() / 64, shortest_segment, 2 * shortest_segment)),
-          tree_(call.geometry().levels(Scope::group, Order::ranks, in.bytes() <= 1_KiB), 0,
+          segments_(in.count, *in.type, segment_bytes_for(in.bytes())),
+          tree_(call.geometry().levels(Scope::group, Order::ranks, in.bytes() <= longest_short_scan), 0,
                 fanouts_for(call.geometry(), in.bytes()), Order::ranks),
           children_(tree_.children()),
           ends_group_(tree_.own_subtree(call.rank()).end == call.size()),

@@ -83,15 +83,10 @@ Task reduce_around_ring(const SharedReduction& reduction, const Bundle& in, Byte
 }  // namespace
 
 // Between two ranks, messages pass over the data no more often.
-bool suits_shared_segments(const Geometry& geometry, Scope scope, Count slice_bytes) {
+bool suits_shared_segments(const Geometry& geometry, Scope scope, Count slice_bytes, Count shortest_on_big_machine) {
     const bool shares_memory = geometry.shares_memory() || (scope == Scope::machine && geometry.placement());
-    return shares_memory && slice_bytes >= shortest_slice && geometry.local_ranks().size() > 2;
-}
-
-// Many ranks in several cache groups would pay more for messages, which cross between those again and again.
-bool suits_shared_reduction(const Geometry& geometry, Count bytes) {
-    return suits_shared_segments(geometry, Scope::group,
-                                 bytes / geometry.size() * (geometry.has_cache_groups() ? 4 : 1));
+    return shares_memory && slice_bytes >= (geometry.has_big_machines() ? shortest_on_big_machine : shortest_slice) &&
+           geometry.local_ranks().size() > 2;
 }
 
 Sharing::Sharing(Call& call, int top)

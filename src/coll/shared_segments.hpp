@@ -9,10 +9,8 @@
 
 namespace tern::coll {
 
-// `slice_bytes` is what one rank would put in a segment.
-bool suits_shared_segments(const Geometry& geometry, Scope scope, Count slice_bytes);
-// For a group on one machine, and an operation with a kernel.
-bool suits_shared_reduction(const Geometry& geometry, Count bytes);
+// `slice_bytes` is what one rank would put in a segment, and `shortest_on_big_machine` what pays there in this call.
+bool suits_shared_segments(const Geometry& geometry, Scope scope, Count slice_bytes, Count shortest_on_big_machine);
 
 // The part of a stream that a rank has, or wants.
 struct Portion {

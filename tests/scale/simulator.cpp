@@ -166,6 +166,11 @@ double wire_time(const Transfer& transfer) {
     return std::max(cost::wire_per_message, cost::wire_per_byte * static_cast<double>(transfer.bytes));
 }
 
+// The pieces of an eager message are on their way while the others are being copied.
+double time_to_copy_later_pieces(const Transfer& transfer) {
+    return transfer.is_eager() ? cost::copy_per_byte * static_cast<double>(std::max(transfer.bytes - longest_piece, Count{0})) : 0;
+}
+
 Simulator::Simulator(const Cluster& cluster, Payloads payloads)
     : job{.size = cluster.size(), .crowded = cluster.is_crowded, .placement = cluster.placement},
       payloads_(payloads),
@@ -267,7 +272,8 @@ void Simulator::send(Batch& batch, const Buffer& buffer, int destination) {
     if (transfer.is_eager()) {
         if (charge_copy(transfer.bytes)) transfer.payload.resize(transfer.bytes);
         keep_books([&] { buffer.pack(0, transfer.payload); });
-        schedule(sender.clock, &Simulator::depart, transfer);
+        transfer.sent_at = sender.clock;
+        schedule(sender.clock - time_to_copy_later_pieces(transfer), &Simulator::depart, transfer);
         return;
     }
     transfer.send = &add_request(batch, buffer);
@@ -317,7 +323,8 @@ void Simulator::deliver(Transfer& transfer, double time) {
         throw std::runtime_error(fmt::format("rank {} sent {} bytes, but rank {} expected {}", transfer.sender->number,
                                              transfer.bytes, receiver.number, receive.buffer().bytes()));
     become(receiver);
-    receiver.clock = std::max(receiver.clock, time) + (transfer.is_remote() ? cost::network_call : cost::local_call);
+    time = std::max(time, transfer.sent_at + latency_of(transfer));
+    receiver.clock = std::max(receiver.clock, time - time_to_copy_later_pieces(transfer)) + (transfer.is_remote() ? cost::network_call : cost::local_call);
     receiver.step = std::max(receiver.step, transfer.step);
     if (transfer.is_early) charge_memory(receiver, -transfer.bytes);
     // The buffer of a long message is read as late as it may be, and the network writes it with no copy.

@@ -49,24 +49,27 @@ void open_epoch(Window& window, int rank) {
 // Throws unless the access is allowed now. Empty if there is nothing to do.
 std::optional<Extent> admit(Window& window, const Location& at) {
     if (at.rank == proc_null) return {};
-    const Target& target = window.targets[at.rank];
+    Target& target = window.targets[at.rank];
     if (!target.open && !window.all_open()) open_epoch(window, at.rank);
     if (at.count * at.type->size() == 0) return {};
 
+    const Bounds& bounds = window.bounds_of(target);
     Extent extent{0, at.count, at.type};
-    if (__builtin_mul_overflow(at.displacement, target.unit, &extent.offset)) {
+    if (__builtin_mul_overflow(at.displacement, bounds.unit, &extent.offset)) {
         fail(ErrorClass::rma_range, "the displacement {} lies far outside the {} bytes of rank {}'s window",
-             at.displacement, target.size, at.rank);
+             at.displacement, bounds.size, at.rank);
     }
-    window.check_bounds(at.rank, extent);
+    window.check_bounds(target, extent);
     if (!target.open && !target.holds.empty() && !is_covered_by_holds(target, extent, LockType::shared)) {
         fail(ErrorClass::rma_sync, "the {} bytes at displacement {} of rank {} are not all in ranges that are locked",
              at.count * at.type->size(), at.displacement, at.rank);
     }
+    if (window.epoch() == Epoch::lock_all && window.all_in_tables && !target.on_this_machine() && !target.used_for_all)
+        lock_at_first_access(window, target);
     return extent;
 }
 
-Buffer memory_of(const Window& window, int rank, const Extent& extent) {
+Buffer memory_of(Window& window, int rank, const Extent& extent) {
     return Buffer::of(displace(window.targets[rank].base, extent.offset), extent.count, *extent.type);
 }
 
@@ -125,8 +128,6 @@ void accumulate_admitted(Window& window, int rank, const Extent& extent, Count b
         window.has_stored = true;
         return accumulate_directly({memory_of(window, rank, extent), 0, bytes, guard, alone}, op, operand, result);
     }
-    // Another thread may free the types while the client waits.
-    const Ref<Datatype> kept[] = {extent.type, operand ? operand->type : nullptr, result ? result->type : nullptr};
     window.client_to(rank).accumulate(operand, result, extent, bytes, op, alone);
 }
 
@@ -169,6 +170,8 @@ void accumulate_slowly(Window& window, const Buffer& operand, const Buffer* resu
         require_same_elements(*result, "result", *at.type, op);
         require_fit(room, "target", result->bytes(), "result");
     }
+    // Another thread may free the types while this one waits.
+    const Ref<Datatype> kept[] = {at.type, only_reads ? nullptr : operand.type, result ? result->type : nullptr};
     const std::optional<Extent> extent = admit(window, at);
     announce_access(window, AccessKind::accumulate, at);
     if (!extent) return;
@@ -191,6 +194,12 @@ void compare_and_swap(Window& window, const std::byte* desired, const std::byte*
     check_comparable(*at.type);
     const Count bytes = bytes_at(at);
     if (at.rank != proc_null && (!desired || !expected || !result)) reject_buffer(1, *at.type);
+    std::byte* address = nullptr;
+    if (const Target* target = find_open_address(window, at, bytes, address); takes_lock_free_words(target)) {
+        UpdateGuard& guard = target->locks.control().updates;
+        window.has_stored = true;
+        return swap_if_equal({Buffer::of(address, 1, *at.type), 0, bytes, guard}, desired, expected, result, true);
+    }
     const std::optional<Extent> extent = admit(window, at);
     announce_access(window, AccessKind::accumulate, at);
     if (!extent) return;

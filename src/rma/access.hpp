@@ -45,27 +45,31 @@ void compare_and_swap(Window& window, const std::byte* desired, const std::byte*
 // For the request forms: completes when the accesses to the rank so far are complete at the origin.
 Request& completion_of_accesses(Window& window, int rank);
 
-// Whether contiguous data that starts at its type's origin is mapped, and may be accessed now.
-inline bool find_open_address(const Window& window, const Location& at, Count bytes, std::byte*& address) {
-    if (at.rank == proc_null || access_observer) return false;
-    const Target& target = window.targets[at.rank];
+// The target, if contiguous data that starts at its type's origin is mapped there and may be accessed now.
+inline const Target* find_open_address(const Window& window, const Location& at, Count bytes, std::byte*& address) {
+    const Target* target = window.targets.find(at.rank);
+    if (!target || access_observer) [[unlikely]]
+        return nullptr;
     std::uint64_t offset = 0;
     std::uint64_t end = 0;
-    if (!(window.all_open() || target.open) || at.type->true_lower_bound() != 0 ||
-        __builtin_mul_overflow(static_cast<std::uint64_t>(at.displacement), static_cast<std::uint64_t>(target.unit),
-                               &offset) ||
+    if (!(window.all_open() || target->open) || at.type->true_lower_bound() != 0 ||
+        __builtin_mul_overflow(static_cast<std::uint64_t>(at.displacement),
+                               static_cast<std::uint64_t>(target->bounds.unit), &offset) ||
         __builtin_add_overflow(offset, static_cast<std::uint64_t>(bytes), &end) ||
-        end > static_cast<std::uint64_t>(target.mapped_size)) [[unlikely]]
-        return false;
-    address = target.base + offset;
-    return true;
+        end > static_cast<std::uint64_t>(target->mapped_size)) [[unlikely]]
+        return nullptr;
+    address = target->base + offset;
+    return target;
 }
 
-inline bool find_open_address(const Window& window, const Location& at, const Buffer& origin, std::byte*& address) {
+inline const Target* find_open_address(const Window& window, const Location& at, const Buffer& origin,
+                                       std::byte*& address) {
     if (origin.type != at.type || origin.count != at.count || !origin.contiguous()) [[unlikely]]
-        return false;
+        return nullptr;
     return find_open_address(window, at, origin.bytes(), address);
 }
+
+inline bool takes_lock_free_words(const Target* target) { return target && target->announced; }
 
 // The slow paths get copies, so that the fast ones can keep the arguments in registers.
 inline void put(Window& window, const Buffer& origin, const Location& to) {
@@ -85,16 +89,17 @@ inline void get(Window& window, const Buffer& origin, const Location& from) {
 
 inline void accumulate(Window& window, const Buffer& operand, const Location& at, const Op& op) {
     std::byte* address = nullptr;
-    if (at.count != 1 || op.which() == PredefinedOp::no_op || !find_open_address(window, at, operand, address) ||
-        !window.targets[at.rank].announced || !try_update_word(address, *at.type, op, operand.address, nullptr))
+    if (at.count != 1 || op.which() == PredefinedOp::no_op ||
+        !takes_lock_free_words(find_open_address(window, at, operand, address)) ||
+        !try_update_word(address, *at.type, op, operand.address, nullptr))
         accumulate_slowly(window, Buffer(operand), nullptr, Location(at), op);
 }
 
 inline void fetch_and_op(Window& window, const std::byte* operand, std::byte* result, const Location& at,
                          const Op& op) {
     std::byte* address = nullptr;
-    if (!operand || !result || !find_open_address(window, at, at.type->size(), address) ||
-        !window.targets[at.rank].announced || !try_update_word(address, *at.type, op, operand, result)) [[unlikely]]
+    if (!operand || !result || !takes_lock_free_words(find_open_address(window, at, at.type->size(), address)) ||
+        !try_update_word(address, *at.type, op, operand, result)) [[unlikely]]
         fetch_and_op_slowly(window, operand, result, Location(at), op);
 }
 

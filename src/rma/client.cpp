@@ -48,8 +48,7 @@ void Client::send(const Order& order, const Shape& shape, Count size, Fill fill)
     if (order.has_shape) std::memcpy(message + sizeof order, &shape, sizeof shape);
     fill(std::span(message + head, size));
 
-    const transport::Header header =
-        make_header(PacketKind::window_access, window_.targets[rank_].slot, window_.rank());
+    const transport::Header header = make_header(PacketKind::window_access, window_.id(), window_.rank());
     track(send_packet(window_.shard().peer(window_.group()[rank_]), header, std::span(message, head + size)));
     unconfirmed_ = true;
     last_used_adapter_ = false;
@@ -98,7 +97,7 @@ Shape Client::address(Order& order, const Extent& target, Count position) {
 
 // Not while orders are under way, so that an origin's accesses still take effect in sequence.
 bool Client::try_without_order(OneSided direction, const Buffer& origin, const Extent& target, Count bytes) {
-    if (!window_.targets[rank_].on_this_machine) return try_through_adapter(direction, origin, target, bytes);
+    if (!window_.targets[rank_].on_this_machine()) return try_through_adapter(direction, origin, target, bytes);
     if (unconfirmed_ || !idle()) return false;
     const transport::Route& route = window_.shard().peer(window_.group()[rank_]).route;
     if (route.remote) return false;
@@ -221,16 +220,29 @@ void Client::compare_and_swap(const std::byte* desired, const std::byte* expecte
     expect_reply(post_receive(Buffer::of_bytes(result, order.bytes), rank_, reply_label, window_));
 }
 
-void Client::ask_for_lock(const Claim& claim, const Applicant& applicant) {
+void Client::ask(const Order& order) {
     const bool was_unconfirmed = unconfirmed_;
-    send({.kind = OrderKind::acquire,
-          .op = static_cast<std::uint8_t>(claim.type),
-          .waits = applicant.waits,
-          .overtakes = applicant.overtakes,
-          .ticket = applicant.ticket,
-          .offset = claim.begin,
-          .bytes = claim.end - claim.begin});
+    send(order);
     unconfirmed_ = was_unconfirmed;
+}
+
+Bounds Client::fetch_bounds() {
+    Bounds bounds;
+    const int ticket = window_.new_ticket();
+    ask({.kind = OrderKind::bounds, .ticket = ticket});
+    const WindowWait waiting(window_, rank_);
+    receive_now(Buffer::of_bytes(&bounds, sizeof bounds), rank_, answer_label(ticket), window_);
+    return bounds;
+}
+
+void Client::ask_for_lock(const Claim& claim, const Applicant& applicant) {
+    ask({.kind = OrderKind::acquire,
+         .op = static_cast<std::uint8_t>(claim.type),
+         .waits = applicant.waits,
+         .overtakes = applicant.overtakes,
+         .ticket = applicant.ticket,
+         .offset = claim.begin,
+         .bytes = claim.end - claim.begin});
 }
 
 void Client::release_lock(const Claim& claim) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "datatype/op.hpp"
+#include "rma/directory.hpp"
 #include "rma/lock_table.hpp"
 #include "rma/order.hpp"
 
@@ -29,6 +30,9 @@ public:
     void accumulate(const Buffer* operand, const Buffer* result, const Extent& target, Count bytes, const Op& op,
                     bool alone);
     void compare_and_swap(const std::byte* desired, const std::byte* expected, std::byte* result, const Extent& target);
+
+    // Waits for the answer.
+    Bounds fetch_bounds();
 
     void ask_for_lock(const Claim& claim, const Applicant& applicant);
     // Call it when idle; the release is complete when the client is idle again.
@@ -72,6 +76,8 @@ private:
     template <class Fill>
     void send(const Order& order, const Shape& shape, Count size, Fill fill);
     void send(const Order& order, const Shape& shape = {});
+    // For an order that changes no memory, and so needs no flush.
+    void ask(const Order& order);
     // Completes an order with what it must say of the target's data.
     Shape address(Order& order, const Extent& target, Count position);
 

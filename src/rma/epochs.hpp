@@ -52,7 +52,7 @@ void lock_all(Window& window, Assertions assertions);
 void unlock_all(Window& window);
 
 inline bool lock(Window& window, LockType type, int rank, Assertions assertions, Patience patience = Patience::waits) {
-    Target* target = rank == proc_null ? nullptr : &window.targets[rank];
+    Target* target = window.targets.find(rank);
     if (!target || window.epoch() != Epoch::none || assertions != Assertions::none || !target->locks ||
         !target->locks.acquire_alone(type)) [[unlikely]]
         return lock_slowly(window, type, rank, assertions, patience);
@@ -61,7 +61,7 @@ inline bool lock(Window& window, LockType type, int rank, Assertions assertions,
 }
 
 inline void unlock(Window& window, int rank) {
-    Target* target = rank == proc_null ? nullptr : &window.targets[rank];
+    Target* target = window.targets.find(rank);
     if (!target || !target->open || target->holds.empty() || target->client || !target->holds[0].in_table ||
         !target->locks.release_alone()) [[unlikely]]
         return unlock_slowly(window, rank);
@@ -83,9 +83,11 @@ inline void sync(Window& window) {
 }
 
 inline void flush(Window& window, int rank, Completion completion) {
-    const auto is_locked_and_direct = [](const Target& target) { return !target.holds.empty() && !target.client; };
-    if (__builtin_expect(!window.all_locked_and_direct(), false) &&
-        (rank == proc_null || !is_locked_and_direct(window.targets[rank]))) [[unlikely]]
+    const auto is_locked_and_direct = [](const Target* target) {
+        return target && !target->holds.empty() && !target->client;
+    };
+    if (__builtin_expect(!window.all_locked_and_direct(), false) && !is_locked_and_direct(window.targets.find(rank)))
+        [[unlikely]]
         return flush_slowly(window, rank, completion);
     if (completion == Completion::at_origin) {
         order_loads();
@@ -100,6 +102,9 @@ inline void flush(Window& window, int rank, Completion completion) {
 
 void require_no_access_epoch(const Window& window);
 void tolerate_access_epoch(const Window& window);
+
+// For a rank on another machine, in an epoch of MPI_Win_lock_all.
+void lock_at_first_access(Window& window, Target& target);
 
 // Ends any passive epoch, for a window that is being freed: other ranks may be waiting for its locks.
 void give_up_locks(Window& window);

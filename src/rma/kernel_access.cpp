@@ -33,7 +33,7 @@ bool is_attached(const transport::PeerMemory& memory, Aint listing_address, cons
 bool try_access_through_kernel(Window& window, int rank, OneSided direction, const Buffer& origin, const Extent& target,
                                Count bytes) {
     transport::PeerMemory& memory = window.shard().peer(window.group()[rank]).route.local.memory;
-    const Aint address = window.targets[rank].address;
+    const Aint address = window.targets[rank].part->address;
     const bool is_dynamic = window.flavor == Flavor::dynamic;
     if (!memory.is_accessible() || (is_dynamic && !is_attached(memory, address, target))) return false;
 

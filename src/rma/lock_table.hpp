@@ -23,7 +23,7 @@ struct Applicant {
     int rank;
     int ticket;
     bool waits;      // or else it only tries
-    bool overtakes;  // it holds a range here, for which the waiters may be waiting
+    bool overtakes;  // it waits only for holders, since the waiters may be waiting for it
 };
 
 enum class Answer : std::uint8_t { granted, queued, busy, no_room };

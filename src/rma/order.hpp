@@ -17,6 +17,7 @@ enum class OrderKind : std::uint8_t {
     accumulate,
     get_accumulate,
     compare_and_swap,  // carries the new value, then the expected one
+    bounds,            // the target's Bounds come under the order's ticket
     expose,            // the reply is the window's RemoteBuffer, with no key if it cannot be registered
     flush,             // the reply is empty, or a Fault
     acquire,           // the Answer comes under the order's ticket, from any rank

@@ -1,5 +1,7 @@
-// Passive-target synchronisation. A lock call returns when the lock is held.
+// Passive-target synchronisation. A lock call returns when the lock is held, but MPI_Win_lock_all waits only for
+// those of this machine, and leaves each other to the first access that needs it.
 #include <algorithm>
+#include <cassert>
 
 #include "base/breach.hpp"
 #include "p2p/batch.hpp"
@@ -118,7 +120,7 @@ void give_up_hold(Window& window, int rank, Hold& listed) {
     Target& target = window.targets[rank];
     const Hold hold = listed;
     forget_hold(window, target, listed);
-    const bool sends_release = hold.in_table && !target.on_this_machine;
+    const bool sends_release = hold.in_table && !target.on_this_machine();
     if (target.client) {
         sends_release ? target.client->include_landing_puts() : target.client->start_flush();
         target.client->wait();
@@ -134,43 +136,75 @@ void give_up_hold(Window& window, int rank, Hold& listed) {
     window.keep_progress();
 }
 
-Claim claim_of_range(const Window& window, LockType type, int rank, Aint first, Aint count) {
-    const Target& target = window.targets[rank];
+Claim claim_of_range(Window& window, LockType type, int rank, Aint first, Aint count) {
+    const Bounds& bounds = window.bounds_of(window.targets[rank]);
     if (count < 0) fail(ErrorClass::count, "the count {} is negative", count);
     Claim claim{0, 0, type};
-    const Aint limit = window.flavor == Flavor::dynamic ? Claim::everything - 1 : target.size;
+    const Aint limit = window.flavor == Flavor::dynamic ? Claim::everything - 1 : bounds.size;
     // The window's last unit may be cut short.
     if (first < 0 || __builtin_add_overflow(first, count, &claim.end) ||
-        __builtin_mul_overflow(claim.end, target.unit, &claim.end) || claim.end - target.unit >= limit) {
+        __builtin_mul_overflow(claim.end, bounds.unit, &claim.end) || claim.end - bounds.unit >= limit) {
         fail(ErrorClass::rma_range,
              "the range of {} units of {} bytes at displacement {} lies outside the {} bytes of rank {}'s window",
-             count, target.unit, first, target.size, rank);
+             count, bounds.unit, first, bounds.size, rank);
     }
-    claim.begin = first * target.unit;
+    claim.begin = first * bounds.unit;
     return claim;
 }
 
-// Locks are taken in the order of the ranks, or two such calls could deadlock through the waiters that each meets.
-// Most often all are free, so all are first tried at once.
-void acquire_all(Window& window) {
-    std::vector<Answer> answers(window.size());
-    Batch batch(window, {});
-    for (int rank = 0; rank < window.size(); ++rank)
-        if (Request* request = apply_for(window, rank, claim_of_lock_all, Patience::tries, false, answers[rank]))
-            batch.adopt(*request);
-    batch.wait();
-    const int first_missing =
-        std::ranges::find_if(answers, [](Answer each) { return each != Answer::granted; }) - answers.begin();
-    for (int rank = first_missing; rank < window.size(); ++rank)
-        if (answers[rank] == Answer::granted) start_release(window, rank, claim_of_lock_all);
-    for (int rank = first_missing; rank < window.size(); ++rank) {
-        try {
-            acquire(window, rank, claim_of_lock_all, Patience::waits);
-        } catch (const Error&) {
-            while (rank > 0) start_release(window, --rank, claim_of_lock_all);
-            throw;
-        }
+void note_lock_for_all(Window& window, int rank) {
+    window.targets[rank].locked_for_all = true;
+    window.locked_for_all.push_back(rank);
+}
+
+void release_locks_for_all(Window& window) {
+    for (auto& ranks = window.locked_for_all; !ranks.empty(); ranks.pop_back()) {
+        Target& target = window.targets[ranks.back()];
+        target.locked_for_all = target.used_for_all = false;
+        start_release(window, ranks.back(), claim_of_lock_all);
     }
+}
+
+// Epochs that kept passing a waiter could starve it. So the next one lets it go first, while it holds nothing yet.
+void yield_to_passed_waiters(Window& window) {
+    for (const int rank : std::exchange(window.contended, {})) {
+        acquire(window, rank, claim_of_lock_all, Patience::waits);
+        start_release(window, rank, claim_of_lock_all);
+    }
+}
+
+// Loads and stores may follow at once. In the order of the ranks, or two such calls could deadlock through the waiters
+// that each meets.
+void lock_this_machine(Window& window) {
+    for (const Part& part : window.targets.directory.parts()) {
+        acquire(window, part.rank, claim_of_lock_all, Patience::waits);
+        note_lock_for_all(window, part.rank);
+    }
+}
+
+// Programs repeat their epochs, and would pay a round trip for each target in turn. So the targets of the last epoch
+// are all tried at once. For a single one that gains nothing.
+void try_last_targets(Window& window) {
+    if (window.used_for_all.size() > 1) {
+        const std::vector<int>& ranks = window.used_for_all;
+        std::vector<Answer> answers(ranks.size());
+        Batch batch(window, {});
+        for (std::size_t index = 0; index < ranks.size(); ++index)
+            batch.adopt(*apply_for(window, ranks[index], claim_of_lock_all, Patience::tries, false, answers[index]));
+        batch.wait();
+        for (std::size_t index = 0; index < ranks.size(); ++index)
+            if (answers[index] == Answer::granted) note_lock_for_all(window, ranks[index]);
+    }
+    window.used_for_all.clear();
+}
+
+void take_first_locks_for_all(Window& window) try {
+    yield_to_passed_waiters(window);
+    lock_this_machine(window);
+    try_last_targets(window);
+} catch (const Error&) {
+    release_locks_for_all(window);
+    throw;
 }
 
 }  // namespace
@@ -203,7 +237,7 @@ bool lock_range(Window& window, LockType type, int rank, Aint first, Aint count,
     if (patience == Patience::waits && !window.threads_share_locks) {
         if (const Hold* own = find_conflicting_hold(target, claim)) {
             fail(ErrorClass::rma_sync, "this process would wait for its own lock at displacement {} of rank {}",
-                 own->claim.begin / target.unit, rank);
+                 own->claim.begin / target.bounds.unit, rank);
         }
     }
     return take_hold(window, rank, claim, count > 0, patience);
@@ -220,8 +254,22 @@ void unlock_range(Window& window, int rank, Aint first, Aint count) {
 void lock_all(Window& window, Assertions assertions) {
     require_no_access_epoch(window);
     window.all_in_tables = !asserts(assertions, Assertions::no_check);
-    if (window.all_in_tables) acquire_all(window);
+    if (window.all_in_tables) take_first_locks_for_all(window);
     window.set_epoch(Epoch::lock_all);
+}
+
+// This passes waiters. One may have come since the epoch began, and wait for a holder that waits for this process.
+// Threads that get here together each take a lock.
+void lock_at_first_access(Window& window, Target& target) {
+    assert(!target.on_this_machine());
+    if (!target.locked_for_all) {
+        if (!acquire(window, target.rank, claim_of_lock_all, Patience::tries)) {
+            window.contended.push_back(target.rank);
+            acquire(window, target.rank, claim_of_lock_all, Patience::waits, /*overtakes=*/true);
+        }
+        note_lock_for_all(window, target.rank);
+    }
+    if (!std::exchange(target.used_for_all, true)) window.used_for_all.push_back(target.rank);
 }
 
 void unlock_all(Window& window) {
@@ -229,7 +277,7 @@ void unlock_all(Window& window) {
     window.set_epoch(Epoch::none);
     const Fault fault = complete_orders(window, Completion::at_target);
     if (window.all_in_tables) {
-        for (int rank = 0; rank < window.size(); ++rank) start_release(window, rank, claim_of_lock_all);
+        release_locks_for_all(window);
         complete_orders(window, Completion::at_origin);
     }
     sync(window);
@@ -238,19 +286,19 @@ void unlock_all(Window& window) {
 
 void give_up_locks(Window& window) {
     if (window.epoch() == Epoch::lock_all) unlock_all(window);
-    for (int rank = 0; rank < window.size() && window.epoch() == Epoch::locks; ++rank) {
-        Target& target = window.targets[rank];
+    for (Target& target : window.targets.known()) {
         target.open = false;
         while (!target.holds.empty()) {
             if (!target.holds.back().granted)
-                fail(ErrorClass::rma_sync, "another thread is waiting for a lock on rank {}", rank);
-            give_up_hold(window, rank, target.holds.back());
+                fail(ErrorClass::rma_sync, "another thread is waiting for a lock on rank {}", target.rank);
+            give_up_hold(window, target.rank, target.holds.back());
         }
     }
 }
 
 void flush_slowly(Window& window, int rank, Completion completion) {
     if (rank == proc_null) return;
+    if (window.epoch() == Epoch::lock_all && !window.targets.find(rank)) return sync(window);
     const Target& target = window.targets[rank];
     if (window.epoch() != Epoch::lock_all && target.holds.empty())
         tolerate_breach(ErrorClass::rma_sync, "this process holds no lock on rank {}", rank);

@@ -1,6 +1,7 @@
 #include "rma/server.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "datatype/serial.hpp"
 #include "engine/engine.hpp"
@@ -11,6 +12,12 @@
 
 namespace tern {
 namespace {
+
+// Orders name a window by its context, which is the same in all ranks.
+std::unordered_map<ContextId, Window*>& served_windows() {
+    static auto& all = *new std::unordered_map<ContextId, Window*>;
+    return all;
+}
 
 Task take_long_put(Ref<Window> window, int origin, int ticket, Buffer memory) {
     Batch batch(*window, long_data_label(ticket));
@@ -45,6 +52,7 @@ public:
             case OrderKind::accumulate:
             case OrderKind::get_accumulate:
             case OrderKind::compare_and_swap: return update();
+            case OrderKind::bounds: return answer(own_.bounds);
             case OrderKind::expose: return expose();
             case OrderKind::acquire: return acquire();
             case OrderKind::release: return release();
@@ -66,10 +74,11 @@ private:
         return value;
     }
 
-    OriginState& origin_state() {
-        auto& state = window_.targets[origin_].as_origin;
-        if (!state) state = std::make_unique<OriginState>();
-        return *state;
+    OriginState& origin_state() { return window_.origins[origin_]; }
+
+    template <class Value>
+    void answer(const Value& value) {
+        send_and_forget(Buffer::of_bytes(&value, sizeof value), origin_, answer_label(order_.ticket), window_);
     }
 
     Datatype& target_type() {
@@ -93,7 +102,7 @@ private:
             const Count count = order_.has_shape ? shape_.count : order_.bytes / type.size();
             require(type.usable_for(count) && order_.bytes >= 0 && shape_.position >= 0 &&
                     shape_.position <= count * type.size() - order_.bytes);
-            window_.check_bounds(window_.rank(), {order_.offset, count, &type});
+            window_.check_bounds(own_, {order_.offset, count, &type});
             return Buffer::of(displace(own_.base, order_.offset), count, type);
         } catch (const Error& error) {
             if (Fault& fault = origin_state().fault; fault.error_class == ErrorClass::success) {
@@ -136,8 +145,8 @@ private:
 
     void expose() {
         std::optional<transport::Registration>& registration = window_.registration;
-        if (!registration && own_.base && own_.size > 0)
-            registration = window_.shard().transport.register_memory(std::span(own_.base, own_.size),
+        if (!registration && own_.base && own_.bounds.size > 0)
+            registration = window_.shard().transport.register_memory(std::span(own_.base, own_.bounds.size),
                                                                      transport::RemoteAccess::read_and_write);
         const transport::RemoteBuffer memory = registration ? registration->remote : transport::RemoteBuffer{};
         send_and_forget(Buffer::of_bytes(&memory, sizeof memory), origin_, reply_label, window_);
@@ -149,9 +158,8 @@ private:
     }
 
     void acquire() {
-        const Answer answer = own_.locks.acquire(claim(), {origin_, order_.ticket, order_.waits, order_.overtakes});
-        if (answer != Answer::queued)
-            send_and_forget(Buffer::of_bytes(&answer, sizeof answer), origin_, answer_label(order_.ticket), window_);
+        const Answer result = own_.locks.acquire(claim(), {origin_, order_.ticket, order_.waits, order_.overtakes});
+        if (result != Answer::queued) answer(result);
     }
 
     void release() {
@@ -161,7 +169,8 @@ private:
     }
 
     void acknowledge() {
-        OriginState* state = window_.targets[origin_].as_origin.get();
+        const auto known = window_.origins.find(origin_);
+        OriginState* state = known == window_.origins.end() ? nullptr : &known->second;
         const bool faulty = state && state->fault.error_class != ErrorClass::success;
         send_and_forget(faulty ? Buffer::of_bytes(&state->fault, sizeof(Fault)) : no_data(), origin_, reply_label,
                         window_);
@@ -177,8 +186,9 @@ private:
 };
 
 void handle_order(Shard& /*first*/, const transport::Packet& packet) try {
-    Window* window = Window::find(static_cast<Slot>(packet.header.first));
-    if (window && window->serves && packet.header.second < static_cast<std::uint64_t>(window->size()))
+    const auto served = served_windows().find(packet.header.first);
+    Window* window = served == served_windows().end() ? nullptr : served->second;
+    if (window && packet.header.second < static_cast<std::uint64_t>(window->size()))
         Errand(*window, static_cast<int>(packet.header.second), packet.payload).run();
 } catch (const std::exception& error) {  // its origin would wait for ever
     launch::abort_job(1, fmt::format("tern: rank {}: serving a window: {}", launch::job().rank, error.what()));
@@ -186,13 +196,21 @@ void handle_order(Shard& /*first*/, const transport::Packet& packet) try {
 
 }  // namespace
 
-void start_serving() {
+void start_serving(Window& window) {
     engine.background.require_thread();
     engine.set_handler(PacketKind::window_access, handle_order);
+    served_windows().emplace(window.id(), &window);
+    window.serves = true;
     engine.background.add_work();
 }
 
-void stop_serving() { engine.background.remove_work(); }
+void stop_serving(Window& window) {
+    if (!std::exchange(window.serves, false)) return;
+    served_windows().erase(window.id());
+    engine.background.remove_work();
+    if (const auto registration = std::exchange(window.registration, {}))
+        window.shard().transport.deregister(registration->id);
+}
 
 Request* announce_grant(const Window& window, const Applicant& waiter) {
     static constexpr Answer granted = Answer::granted;

@@ -17,9 +17,10 @@ struct OriginState {
     Fault fault;
 };
 
-// Once for each window that can get orders. It counts as pending work for the progress thread.
-void start_serving();
-void stop_serving();
+// For a window that can get orders. It counts as pending work for the progress thread.
+void start_serving(Window& window);
+// Does nothing unless the window is served.
+void stop_serving(Window& window);
 
 // Tells a waiter that it has got its lock. Null if the message has left already.
 Request* announce_grant(const Window& window, const Applicant& waiter);

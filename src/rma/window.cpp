@@ -1,6 +1,7 @@
 #include "rma/window.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "coll/collective.hpp"
 #include "comm/hints.hpp"
@@ -43,25 +44,38 @@ bool is_legal(const WindowHint& hint, std::string_view value) {
 
 }  // namespace
 
-Window::Window(ContextId id, Ref<Group> group, Flavor kind) : Registered(id, std::move(group)), flavor(kind) {
-    targets.resize(size());
+Window::Window(ContextId id, Ref<Group> group, Flavor kind)
+    : Registered(id, std::move(group)), targets(rank()), flavor(kind) {
     set_error_handler(tern::predefined(PredefinedHandler::errors_are_fatal), ObjectKind::window);
+}
+
+Window::~Window() { stop_serving(*this); }
+
+void Window::fetch_bounds(Target& target) {
+    target.bounds = client_to(target.rank).fetch_bounds();
+    target.knows_bounds = true;
 }
 
 bool Window::reaches(int other) {
     Target& target = targets[other];
     if (target.base || other == rank()) return true;
-    if (target.memory_place == 0) return false;
-    target.view = transport::View::of(target.memory_place, std::max<Count>(target.size, 1));
-    target.base = target.view->at(target.memory_place);
-    target.mapped_size = target.size;
+    if (!target.on_this_machine()) return false;
+    if (all_parts.data()) {
+        target.base = all_parts.data() + target.part->offset;
+    } else {
+        const transport::Place place = target.part->memory_place;
+        if (place == 0) return false;
+        target.view = transport::View::of(place, std::max<Count>(target.bounds.size, 1));
+        target.base = target.view->at(place);
+    }
+    target.mapped_size = target.bounds.size;
     return true;
 }
 
 LockTable& Window::locks_of(int other) {
     Target& target = targets[other];
-    if (!target.locks && target.on_this_machine)
-        target.locks = {*transport::object_at<Control>(target.control_place), target.size};
+    if (!target.locks && target.on_this_machine())
+        target.locks = {*transport::object_at<Control>(target.part->control_place), target.bounds.size};
     return target.locks;
 }
 
@@ -75,7 +89,8 @@ Client& Window::client_to(int other) {
     return *client;
 }
 
-void Window::check_bounds(int other, const Extent& extent) const {
+void Window::check_bounds(const Target& target, const Extent& extent) const {
+    const int other = target.rank;
     const Count bytes = extent.count * extent.type->size();
     const std::optional<Run> footprint = footprint_of(extent);
     if (flavor == Flavor::dynamic) {
@@ -85,27 +100,32 @@ void Window::check_bounds(int other, const Extent& extent) const {
              "the {} bytes at displacement {:#x} are not all in memory that rank {} has attached", bytes, extent.offset,
              other);
     }
-    const Target& target = targets[other];
-    if (footprint && footprint->offset >= 0 && footprint->end() <= target.size) {
-        if (!target.at_bottom || footprint->offset >= lowest_address) return;
+    assert(target.knows_bounds);
+    const Bounds& bounds = target.bounds;
+    if (footprint && footprint->offset >= 0 && footprint->end() <= bounds.size) {
+        if (!bounds.at_bottom || footprint->offset >= lowest_address) return;
         fail(ErrorClass::rma_range, "the window of rank {} has a null base, and no memory lies at address {}", other,
              footprint->offset);
     }
     fail(ErrorClass::rma_range,
          "the data at displacement {} (in units of {} bytes) spans {} bytes, but the window of rank {} has {} bytes",
-         extent.offset / target.unit, target.unit, extent.type->footprint(extent.count).size, other, target.size);
+         extent.offset / bounds.unit, bounds.unit, extent.type->footprint(extent.count).size, other, bounds.size);
 }
 
 Segment Window::segment_of(int other) {
     if (flavor == Flavor::dynamic) fail(ErrorClass::rma_flavor, "a dynamic window has no segments");
     if (other == proc_null) {
-        other = 0;
-        while (other < size() && !(targets[other].size > 0 && reaches(other))) ++other;
-        if (other == size()) other = 0;
+        const std::span parts = targets.directory.parts();
+        const auto first =
+            std::ranges::find_if(parts, [&](const Part& part) { return part.bounds.size > 0 && reaches(part.rank); });
+        other = first == parts.end() ? 0 : first->rank;
     }
+    if (!targets.directory.find(other))
+        return {0, bounds_of(targets.equal_units ? own() : targets[other]).unit, nullptr};
     Target& target = targets[other];
     target.queried = true;
-    return reaches(other) ? Segment{target.size, target.unit, target.base} : Segment{0, target.unit, nullptr};
+    return reaches(other) ? Segment{target.bounds.size, target.bounds.unit, target.base}
+                          : Segment{0, target.bounds.unit, nullptr};
 }
 
 Attachments& Window::attachments() {

@@ -1,16 +1,17 @@
-// A window, and what this process knows of each rank's part of it.
+// A window. What it keeps grows with the ranks that this process deals with, and never with the job.
 //
 // The path is chosen for each target. Memory that can be mapped is reached by loads, stores and atomics, and locks on
 // this machine are taken in their shared table. For everything else a Client sends orders to the target's server.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <tuple>
 
 #include "base/attributes.hpp"
 #include "rma/attachments.hpp"
-#include "rma/client.hpp"
 #include "rma/server.hpp"
+#include "rma/targets.hpp"
 
 namespace tern {
 
@@ -25,39 +26,6 @@ enum class Assertions { none = 0, no_check = 1, no_store = 2, no_put = 4, no_pre
 
 constexpr bool asserts(Assertions all, Assertions one) { return (static_cast<int>(all) & static_cast<int>(one)) != 0; }
 
-// A lock that this process holds on a target, or waits for.
-struct Hold {
-    Claim claim;
-    bool granted;
-    bool in_table;  // not if it was asserted that nobody contends, nor if its range is empty
-};
-
-struct Target {
-    // An access that passes these needs no other check.
-    std::byte* base = nullptr;
-    Count mapped_size = 0;  // zero until the memory is mapped
-    Aint unit = 1;
-    bool open = false;       // by a whole-window lock, or by a post that has arrived
-    bool announced = false;  // see UpdateGuard
-
-    bool on_this_machine = false;
-    Aint address = 0;        // in the target's process: of its memory, or of a dynamic window's listing
-    bool at_bottom = false;  // its base is null, so displacements are addresses
-    bool queried = false;    // by MPI_Win_shared_query
-    Slot slot = 0;           // of the window, in the target's process
-    Count size = 0;
-    transport::Place memory_place = 0;  // zero if this process cannot map the memory
-    transport::Place control_place = 0;
-    Ref<transport::View> view;
-    LockTable locks;
-    std::vector<Hold> holds;  // one on the whole window, or any number of ranges
-    // Those that are granted, numbered as in `holds`. The first is left out: most often it is the only one.
-    std::unique_ptr<ClaimIndex> later_holds;
-    Request* post = nullptr;  // its receive, between MPI_Win_start and MPI_Win_complete
-    std::unique_ptr<Client> client;
-    std::unique_ptr<OriginState> as_origin;
-};
-
 // What MPI_Win_shared_query tells: the size, the displacement unit and the base.
 using Segment = std::tuple<Aint, Aint, void*>;
 
@@ -66,8 +34,17 @@ public:
     static constexpr Slot predefined_slots = 1;
 
     Window(ContextId id, Ref<Group> group, Flavor flavor);
+    ~Window() override;
 
-    Target& own() { return targets[rank()]; }
+    Target& own() const { return targets.own(); }
+    bool spans_machines() const { return std::ssize(targets.directory.parts()) < size(); }
+
+    // This may wait for the target's answer.
+    const Bounds& bounds_of(Target& target) {
+        if (!target.knows_bounds) [[unlikely]]
+            fetch_bounds(target);
+        return target.bounds;
+    }
 
     // These map what they need. The first tells whether loads and stores reach the target's memory.
     bool reaches(int rank);
@@ -75,7 +52,7 @@ public:
     Client& client_to(int rank);
 
     // Throws unless the target's memory holds all of the data. Only a dynamic window's owner knows its bounds.
-    void check_bounds(int rank, const Extent& extent) const;
+    void check_bounds(const Target& target, const Extent& extent) const;
 
     Segment segment_of(int rank);
 
@@ -117,26 +94,33 @@ public:
     void note_hints(const Info* info);
     Ref<Info> describe_hints() const;
 
-    std::vector<Target> targets;
+    Targets targets;
     std::vector<int> ranks_with_client;
     const Flavor flavor;
     bool serves = false;                                  // other ranks may send orders
     std::optional<transport::Registration> registration;  // of its own memory, once an origin has asked
+    std::map<int, OriginState> origins;                   // of those that have sent a type or met an error
 
     bool has_stored = false;          // into mapped memory, since the last flush
     bool all_in_tables = false;       // in an epoch of MPI_Win_lock_all
+    std::vector<int> locked_for_all;  // the ranks whose locks that epoch has got so far
+    std::vector<int> used_for_all;    // the ranks of other machines that it, or the last one, has accessed
+    std::vector<int> contended;       // the ranks at which it, or the last one, may have passed a waiter
     std::vector<int> started;         // the targets of MPI_Win_start
     bool exposed = false;             // by MPI_Win_post
     std::vector<Request*> completes;  // the receives that MPI_Win_wait waits for
 
     bool threads_share_locks = false;  // under MPI_THREAD_MULTIPLE, one thread may wait for another's range
     bool noncontiguous = false;
+    std::span<std::byte> all_parts;  // of a contiguous shared window
     WindowMemory memory;
     WindowMemory control;
     Attributes attributes;
     AttributeValue base_attribute, size_attribute, unit_attribute;
 
 private:
+    void fetch_bounds(Target& target);
+
     Epoch epoch_ = Epoch::none;
     bool all_open_ = false;
     bool all_locked_and_direct_ = false;

@@ -129,6 +129,7 @@ TEST(Rdma, PutsAndGetsNeedNoHelpFromTheirTargetOnceItHasGivenItsKey) {
         const int regions = counts() ? counts()->remote_regions : 0;
         const Window<int> window(kind, long_count + 1);
         EXPECT_TRUE(!counts() || counts()->remote_regions == regions);
+        MPI_Barrier(MPI_COMM_WORLD);  // before any rank asks for a key
         const auto put_and_get_back = [&](int count) {
             const Ints expected = sequence(count, count);
             Ints out = expected, back(count);

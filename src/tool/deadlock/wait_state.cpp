@@ -1,6 +1,7 @@
 #include "tool/deadlock/wait_state.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "coll/history.hpp"
 #include "protocol/receiving.hpp"
@@ -116,10 +117,16 @@ private:
                 ++state_.items_left_out;
         };
         Window::for_each([&](const Window& window) {
-            if (window.epoch() == Epoch::lock_all) return add_held(window, any_source, Claim::whole(LockType::shared));
-            for (int target = 0; target < window.size() && window.epoch() == Epoch::locks; ++target)
-                for (const Hold& hold : window.targets[target].holds)
-                    if (hold.granted) add_held(window, target, hold.claim);
+            for (const Target& target : window.targets.known())
+                for (const Hold& hold : target.holds)
+                    if (hold.granted) add_held(window, target.rank, hold.claim);
+        });
+        // These can be many, so they come last, and among them those of this machine.
+        Window::for_each([&](const Window& window) {
+            constexpr Claim shared = Claim::whole(LockType::shared);
+            if (!window.spans_machines() && std::ssize(window.locked_for_all) == window.size())
+                return add_held(window, any_source, shared);
+            for (const int rank : std::views::reverse(window.locked_for_all)) add_held(window, rank, shared);
         });
     }
 

@@ -93,7 +93,7 @@ bool holds_mailboxes(const survey::Mapping& mapping) {
 MemoryUse window_memory() {
     MemoryUse use;
     for (const std::span<std::byte> arena : transport::SharedHeap::arenas_of_all()) use += use_of_pages(arena);
-    Window::for_each([&](const Window& window) { use += on_heap(sizeof window + bytes_in(window.targets)); });
+    Window::for_each([&](const Window& window) { use += on_heap(sizeof window + window.targets.bytes_on_heap()); });
     return use;
 }
 

@@ -30,8 +30,8 @@ bool is_covered_by_holds(const Target& target, const Extent& extent, LockType le
     });
 }
 
-void open_epoch(Window& window, int rank) {
-    Target& target = window.targets[rank];
+void open_epoch(Window& window, Target& target) {
+    const int rank = target.rank;
     if (window.epoch() == Epoch::after_fence) {
         window.set_epoch(Epoch::fence);
     } else if (target.post) {
@@ -41,16 +41,14 @@ void open_epoch(Window& window, int rank) {
     } else if (target.holds.empty()) {
         // With a lock on another rank, a direct access is tolerated. No unlock would complete an order.
         constexpr const char* text = "no epoch is open for rank {}; it needs a fence, MPI_Win_start or a lock";
-        if (window.epoch() != Epoch::locks || !window.reaches(rank)) fail(ErrorClass::rma_sync, text, rank);
+        if (window.epoch() != Epoch::locks || !window.reaches(target)) fail(ErrorClass::rma_sync, text, rank);
         tolerate_breach(ErrorClass::rma_sync, text, rank);
     }
 }
 
 // Throws unless the access is allowed now. Empty if there is nothing to do.
-std::optional<Extent> admit(Window& window, const Location& at) {
-    if (at.rank == proc_null) return {};
-    Target& target = window.targets[at.rank];
-    if (!target.open && !window.all_open()) open_epoch(window, at.rank);
+std::optional<Extent> admit(Window& window, Target& target, const Location& at) {
+    if (!target.open && !window.all_open()) open_epoch(window, target);
     if (at.count * at.type->size() == 0) return {};
 
     const Bounds& bounds = window.bounds_of(target);
@@ -69,8 +67,8 @@ std::optional<Extent> admit(Window& window, const Location& at) {
     return extent;
 }
 
-Buffer memory_of(Window& window, int rank, const Extent& extent) {
-    return Buffer::of(displace(window.targets[rank].base, extent.offset), extent.count, *extent.type);
+Buffer memory_of(const Target& target, const Extent& extent) {
+    return Buffer::of(displace(target.base, extent.offset), extent.count, *extent.type);
 }
 
 // Programs mix such types as MPI_LONG and MPI_INT64_T, and any types where whole elements are only copied.
@@ -112,48 +110,51 @@ void accumulate_directly(Elements piece, const Op& op, const Buffer* operand, co
 }
 
 // For a direct update. A single word paves the way for the inline path.
-UpdateGuard& guard_for(Window& window, int rank, const Extent& extent) {
-    UpdateGuard& guard = window.locks_of(rank).control().updates;
+UpdateGuard& guard_for(Window& window, Target& target, const Extent& extent) {
+    UpdateGuard& guard = window.locks_of(target).control().updates;
     const bool is_single_word = extent.count == 1 && word_size(*extent.type) != 0;
-    if (is_single_word && !std::exchange(window.targets[rank].announced, true)) guard.announce_lock_free_words();
+    if (is_single_word && !std::exchange(target.announced, true)) guard.announce_lock_free_words();
     return guard;
 }
 
-void accumulate_admitted(Window& window, int rank, const Extent& extent, Count bytes, const Op& op,
+void accumulate_admitted(Window& window, Target& target, const Extent& extent, Count bytes, const Op& op,
                          const Buffer* operand, const Buffer* result) {
-    const Target& target = window.targets[rank];
     const bool alone = !target.holds.empty() && is_covered_by_holds(target, extent, LockType::exclusive);
-    if (window.reaches(rank)) {
-        UpdateGuard& guard = guard_for(window, rank, extent);
+    if (window.reaches(target)) {
+        UpdateGuard& guard = guard_for(window, target, extent);
         window.has_stored = true;
-        return accumulate_directly({memory_of(window, rank, extent), 0, bytes, guard, alone}, op, operand, result);
+        return accumulate_directly({memory_of(target, extent), 0, bytes, guard, alone}, op, operand, result);
     }
-    window.client_to(rank).accumulate(operand, result, extent, bytes, op, alone);
+    window.client_to(target).accumulate(operand, result, extent, bytes, op, alone);
 }
 
 }  // namespace
 
 void put_slowly(Window& window, const Buffer& origin, const Location& to) {
     const Count room = bytes_at(to);
-    if (to.rank != proc_null) require_fit(origin.bytes(), "origin", room, "target");
+    if (to.rank == proc_null) return;
+    require_fit(origin.bytes(), "origin", room, "target");
     const Ref<Datatype> kept[] = {origin.type, to.type};
-    const std::optional<Extent> extent = admit(window, to);
+    Target& target = window.targets[to.rank];
+    const std::optional<Extent> extent = admit(window, target, to);
     announce_access(window, AccessKind::put, to);
     if (!extent || origin.bytes() == 0) return;
-    if (!window.reaches(to.rank)) return window.client_to(to.rank).put(origin, *extent);
+    if (!window.reaches(target)) return window.client_to(target).put(origin, *extent);
     window.has_stored = true;
-    copy(origin, memory_of(window, to.rank, *extent));
+    copy(origin, memory_of(target, *extent));
 }
 
 void get_slowly(Window& window, const Buffer& origin, const Location& from) {
     const Count bytes = bytes_at(from);
-    if (from.rank != proc_null) require_fit(bytes, "target", origin.bytes(), "origin");
+    if (from.rank == proc_null) return;
+    require_fit(bytes, "target", origin.bytes(), "origin");
     const Ref<Datatype> kept[] = {origin.type, from.type};
-    const std::optional<Extent> extent = admit(window, from);
+    Target& target = window.targets[from.rank];
+    const std::optional<Extent> extent = admit(window, target, from);
     announce_access(window, AccessKind::get, from);
     if (!extent) return;
-    if (!window.reaches(from.rank)) return window.client_to(from.rank).get(origin, *extent);
-    copy(memory_of(window, from.rank, *extent), origin);
+    if (!window.reaches(target)) return window.client_to(target).get(origin, *extent);
+    copy(memory_of(target, *extent), origin);
 }
 
 void accumulate_slowly(Window& window, const Buffer& operand, const Buffer* result, const Location& at, const Op& op) {
@@ -172,14 +173,15 @@ void accumulate_slowly(Window& window, const Buffer& operand, const Buffer* resu
     }
     // Another thread may free the types while this one waits.
     const Ref<Datatype> kept[] = {at.type, only_reads ? nullptr : operand.type, result ? result->type : nullptr};
-    const std::optional<Extent> extent = admit(window, at);
+    Target& target = window.targets[at.rank];
+    const std::optional<Extent> extent = admit(window, target, at);
     announce_access(window, AccessKind::accumulate, at);
     if (!extent) return;
     // All of the target is fetched, though a shorter operand changes only its start.
     const Count changed = only_reads ? 0 : operand.bytes();
     if (result && changed < room)
-        accumulate_admitted(window, at.rank, *extent, room, predefined(PredefinedOp::no_op), nullptr, result);
-    if (changed > 0) accumulate_admitted(window, at.rank, *extent, changed, op, &operand, result);
+        accumulate_admitted(window, target, *extent, room, predefined(PredefinedOp::no_op), nullptr, result);
+    if (changed > 0) accumulate_admitted(window, target, *extent, changed, op, &operand, result);
 }
 
 void fetch_and_op_slowly(Window& window, const std::byte* operand, std::byte* result, const Location& at,
@@ -193,21 +195,22 @@ void compare_and_swap(Window& window, const std::byte* desired, const std::byte*
                       const Location& at) {
     check_comparable(*at.type);
     const Count bytes = bytes_at(at);
-    if (at.rank != proc_null && (!desired || !expected || !result)) reject_buffer(1, *at.type);
+    if (at.rank == proc_null) return;
+    if (!desired || !expected || !result) reject_buffer(1, *at.type);
     std::byte* address = nullptr;
-    if (const Target* target = find_open_address(window, at, bytes, address); takes_lock_free_words(target)) {
-        UpdateGuard& guard = target->locks.control().updates;
+    if (const Target* open = find_open_address(window, at, bytes, address); takes_lock_free_words(open)) {
+        UpdateGuard& guard = open->locks.control().updates;
         window.has_stored = true;
         return swap_if_equal({Buffer::of(address, 1, *at.type), 0, bytes, guard}, desired, expected, result, true);
     }
-    const std::optional<Extent> extent = admit(window, at);
+    Target& target = window.targets[at.rank];
+    const std::optional<Extent> extent = admit(window, target, at);
     announce_access(window, AccessKind::accumulate, at);
     if (!extent) return;
-    if (!window.reaches(at.rank)) return window.client_to(at.rank).compare_and_swap(desired, expected, result, *extent);
-    UpdateGuard& guard = guard_for(window, at.rank, *extent);
+    if (!window.reaches(target)) return window.client_to(target).compare_and_swap(desired, expected, result, *extent);
+    UpdateGuard& guard = guard_for(window, target, *extent);
     window.has_stored = true;
-    swap_if_equal({memory_of(window, at.rank, *extent), 0, bytes, guard}, desired, expected, result,
-                  window.targets[at.rank].announced);
+    swap_if_equal({memory_of(target, *extent), 0, bytes, guard}, desired, expected, result, target.announced);
 }
 
 Request& completion_of_accesses(Window& window, int rank) {

@@ -52,10 +52,10 @@ void tolerate_access_epoch(const Window& window) {
 // Other threads may add clients while this waits.
 Fault complete_orders(Window& window, Completion completion) {
     if (completion == Completion::at_target)
-        for (const int rank : window.ranks_with_client) window.client_to(rank).start_flush();
+        for (Client* client : window.clients) client->start_flush();
     Fault fault;
-    for (std::size_t index = 0; index < window.ranks_with_client.size(); ++index) {
-        Client& client = window.client_to(window.ranks_with_client[index]);
+    for (std::size_t index = 0; index < window.clients.size(); ++index) {
+        Client& client = *window.clients[index];
         client.wait();
         client.take_fault(fault);
     }

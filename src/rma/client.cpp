@@ -97,7 +97,7 @@ Shape Client::address(Order& order, const Extent& target, Count position) {
 
 // Not while orders are under way, so that an origin's accesses still take effect in sequence.
 bool Client::try_without_order(OneSided direction, const Buffer& origin, const Extent& target, Count bytes) {
-    if (!window_.targets[rank_].on_this_machine()) return try_through_adapter(direction, origin, target, bytes);
+    if (!on_this_machine_) return try_through_adapter(direction, origin, target, bytes);
     if (unconfirmed_ || !idle()) return false;
     const transport::Route& route = window_.shard().peer(window_.group()[rank_]).route;
     if (route.remote) return false;

@@ -21,7 +21,8 @@ struct Extent {
 
 class Client final : private Observer {
 public:
-    Client(Window& window, int rank) : window_(window), rank_(rank) {}
+    Client(Window& window, int rank, bool on_this_machine)
+        : window_(window), rank_(rank), on_this_machine_(on_this_machine) {}
 
     // These may wait while many orders are outstanding.
     void put(const Buffer& origin, const Extent& target);
@@ -83,6 +84,7 @@ private:
 
     Window& window_;
     int rank_;
+    bool on_this_machine_;
     List<Request, InBatch> pending_;  // transfers, and markers that wait for those before them
     int transfers_ = 0;
     LandingPuts landing_;

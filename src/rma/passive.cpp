@@ -19,11 +19,12 @@ Request& expect_answer(Window& window, int ticket, Answer& answer) {
 // Asks for a lock. Unless this returns null, the answer is there only when the request is complete.
 Request* apply_for(Window& window, int rank, const Claim& claim, Patience patience, bool overtakes, Answer& answer) {
     const Applicant applicant{window.rank(), window.new_ticket(), patience == Patience::waits, overtakes};
-    if (LockTable& table = window.locks_of(rank)) {
+    Target& target = window.targets[rank];
+    if (LockTable& table = window.locks_of(target)) {
         answer = table.acquire(claim, applicant);
         if (answer != Answer::queued) return nullptr;
     } else {
-        window.client_to(rank).ask_for_lock(claim, applicant);
+        window.client_to(target).ask_for_lock(claim, applicant);
     }
     return &expect_answer(window, applicant.ticket, answer);
 }
@@ -43,12 +44,13 @@ bool acquire(Window& window, int rank, const Claim& claim, Patience patience, bo
 
 // A lock on another machine is released when its client is idle again.
 void start_release(Window& window, int rank, const Claim& claim) {
-    if (LockTable& table = window.locks_of(rank)) {
+    Target& target = window.targets[rank];
+    if (LockTable& table = window.locks_of(target)) {
         if (claim.is_whole() && table.release_alone()) return;
         for (const Applicant& waiter : table.release(claim))
             if (Request* send = announce_grant(window, waiter)) finish(*send);
     } else {
-        window.client_to(rank).release_lock(claim);
+        window.client_to(target).release_lock(claim);
     }
 }
 
@@ -298,15 +300,15 @@ void give_up_locks(Window& window) {
 
 void flush_slowly(Window& window, int rank, Completion completion) {
     if (rank == proc_null) return;
-    if (window.epoch() == Epoch::lock_all && !window.targets.find(rank)) return sync(window);
-    const Target& target = window.targets[rank];
-    if (window.epoch() != Epoch::lock_all && target.holds.empty())
+    const Target* target = window.targets.find(rank);
+    if (window.epoch() != Epoch::lock_all && (!target || target->holds.empty()))
         tolerate_breach(ErrorClass::rma_sync, "this process holds no lock on rank {}", rank);
-    if (!target.client) return sync(window);
-    if (completion == Completion::at_target) target.client->start_flush();
-    target.client->idle() ? sync(window) : target.client->wait();
+    if (!target || !target->client) return sync(window);
+    Client& client = *target->client;
+    if (completion == Completion::at_target) client.start_flush();
+    client.idle() ? sync(window) : client.wait();
     Fault fault;
-    target.client->take_fault(fault);
+    client.take_fault(fault);
     throw_if_any(fault);
 }
 

@@ -29,12 +29,12 @@ Target& Targets::add(int rank) {
 
 void Targets::enter(Target& target) {
     std::size_t at = home_of(target.rank);
-    while (table_[at]) at = after(at, target.rank);
+    while (table_[at] != own_) at = after(at, target.rank);
     table_[at] = &target;
 }
 
 void Targets::rebuild_table() {
-    table_.assign(std::bit_ceil(least_places_for_each * known_.size()), nullptr);
+    table_.assign(std::bit_ceil(least_places_for_each * known_.size()), own_);
     shift_ = 32 - std::countr_zero(table_.size());
     for (Target& target : known_) enter(target);
 }

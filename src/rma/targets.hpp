@@ -52,9 +52,11 @@ public:
 
     // Null for a rank that has not been used, and for proc_null.
     Target* find(int rank) const {
-        for (std::size_t at = home_of(rank);; at = after(at, rank))
-            if (!table_[at] || table_[at]->rank == rank) [[likely]]
-                return table_[at];
+        std::size_t at = home_of(rank);
+        if (table_[at]->rank == rank) [[likely]]
+            return table_[at];
+        while (table_[at] != own_ && table_[at]->rank != rank) at = after(at, rank);
+        return table_[at]->rank == rank ? table_[at] : nullptr;
     }
 
     Target& operator[](int rank) {
@@ -89,7 +91,9 @@ private:
 
     std::list<Target> known_;
     Target* own_;
-    std::vector<Target*> table_;  // by double hashing; its size is a power of two, and it is never full
+    // By double hashing. Its size is a power of two, and it is never full. A free place holds `own_`, which saves the
+    // fast paths a test.
+    std::vector<Target*> table_;
     int shift_ = 0;
 };
 

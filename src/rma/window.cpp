@@ -52,13 +52,12 @@ Window::Window(ContextId id, Ref<Group> group, Flavor kind)
 Window::~Window() { stop_serving(*this); }
 
 void Window::fetch_bounds(Target& target) {
-    target.bounds = client_to(target.rank).fetch_bounds();
+    target.bounds = client_to(target).fetch_bounds();
     target.knows_bounds = true;
 }
 
-bool Window::reaches(int other) {
-    Target& target = targets[other];
-    if (target.base || other == rank()) return true;
+bool Window::reaches(Target& target) {
+    if (target.base || &target == &own()) return true;
     if (!target.on_this_machine()) return false;
     if (all_parts.data()) {
         target.base = all_parts.data() + target.part->offset;
@@ -72,18 +71,17 @@ bool Window::reaches(int other) {
     return true;
 }
 
-LockTable& Window::locks_of(int other) {
-    Target& target = targets[other];
+LockTable& Window::locks_of(Target& target) {
     if (!target.locks && target.on_this_machine())
         target.locks = {*transport::object_at<Control>(target.part->control_place), target.bounds.size};
     return target.locks;
 }
 
-Client& Window::client_to(int other) {
-    auto& client = targets[other].client;
+Client& Window::client_to(Target& target) {
+    auto& client = target.client;
     if (!client) {
-        client = std::make_unique<Client>(*this, other);
-        ranks_with_client.push_back(other);
+        client = std::make_unique<Client>(*this, target.rank, target.on_this_machine());
+        clients.push_back(client.get());
         all_locked_and_direct_ = false;
     }
     return *client;
@@ -116,16 +114,16 @@ Segment Window::segment_of(int other) {
     if (flavor == Flavor::dynamic) fail(ErrorClass::rma_flavor, "a dynamic window has no segments");
     if (other == proc_null) {
         const std::span parts = targets.directory.parts();
-        const auto first =
-            std::ranges::find_if(parts, [&](const Part& part) { return part.bounds.size > 0 && reaches(part.rank); });
+        const auto first = std::ranges::find_if(
+            parts, [&](const Part& part) { return part.bounds.size > 0 && reaches(targets[part.rank]); });
         other = first == parts.end() ? 0 : first->rank;
     }
     if (!targets.directory.find(other))
         return {0, bounds_of(targets.equal_units ? own() : targets[other]).unit, nullptr};
     Target& target = targets[other];
     target.queried = true;
-    return reaches(other) ? Segment{target.bounds.size, target.bounds.unit, target.base}
-                          : Segment{0, target.bounds.unit, nullptr};
+    return reaches(target) ? Segment{target.bounds.size, target.bounds.unit, target.base}
+                           : Segment{0, target.bounds.unit, nullptr};
 }
 
 Attachments& Window::attachments() {

@@ -47,9 +47,9 @@ public:
     }
 
     // These map what they need. The first tells whether loads and stores reach the target's memory.
-    bool reaches(int rank);
-    LockTable& locks_of(int rank);
-    Client& client_to(int rank);
+    bool reaches(Target& target);
+    LockTable& locks_of(Target& target);
+    Client& client_to(Target& target);
 
     // Throws unless the target's memory holds all of the data. Only a dynamic window's owner knows its bounds.
     void check_bounds(const Target& target, const Extent& extent) const;
@@ -66,7 +66,7 @@ public:
     void set_epoch(Epoch next) {
         epoch_ = next;
         all_open_ = next == Epoch::fence || next == Epoch::lock_all;
-        all_locked_and_direct_ = next == Epoch::lock_all && ranks_with_client.empty();
+        all_locked_and_direct_ = next == Epoch::lock_all && clients.empty();
     }
     Epoch epoch() const { return epoch_; }
     bool all_open() const { return all_open_; }
@@ -95,7 +95,7 @@ public:
     Ref<Info> describe_hints() const;
 
     Targets targets;
-    std::vector<int> ranks_with_client;
+    std::vector<Client*> clients;
     const Flavor flavor;
     bool serves = false;                                  // other ranks may send orders
     std::optional<transport::Registration> registration;  // of its own memory, once an origin has asked

@@ -1,7 +1,6 @@
 #include "tool/deadlock/wait_state.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "coll/history.hpp"
 #include "protocol/receiving.hpp"
@@ -126,7 +125,8 @@ private:
             constexpr Claim shared = Claim::whole(LockType::shared);
             if (!window.spans_machines() && std::ssize(window.locked_for_all) == window.size())
                 return add_held(window, any_source, shared);
-            for (const int rank : std::views::reverse(window.locked_for_all)) add_held(window, rank, shared);
+            std::for_each(window.locked_for_all.rbegin(), window.locked_for_all.rend(),
+                          [&](int rank) { add_held(window, rank, shared); });
         });
     }
 

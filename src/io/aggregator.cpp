@@ -28,19 +28,19 @@ Count find_mark(const std::byte* marks, Count from, Count end, int mark) {
 
 }  // namespace
 
-void PartBatch::send(const Buffer& buffer, const Part& part) {
+void PartBatch::send(const Buffer& buffer, const AggregatorPart& part) {
     const bool waits = (part.number + 1) % parts_between_synchronous_sends == 0;
     const Synchrony synchrony = waits ? Synchrony::synchronous : Synchrony::standard;
     if (Request* request = post_send(buffer, part.share.peer, label, context_, synchrony)) adopt(*request);
 }
 
-Task Aggregator::serve(std::span<const Part> parts, PartBatch& batch) {
+Task Aggregator::serve(std::span<const AggregatorPart> parts, PartBatch& batch) {
     if (!data_) data_ = std::make_unique_for_overwrite<std::byte[]>(slice_size_);
     const Offset slice = parts[0].slice.offset;
     layouts_.clear();
     begin_ = slice_size_;
     end_ = 0;
-    for (const Part& part : parts) {
+    for (const AggregatorPart& part : parts) {
         const Run range = layouts_.emplace_back(part.layout_in_slice())->footprint(1);
         begin_ = std::min(begin_, range.offset);
         end_ = std::max(end_, range.end());

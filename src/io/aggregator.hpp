@@ -14,8 +14,8 @@ class PartBatch final : public Batch {
 public:
     PartBatch(Context& context, const Label& data_label) : Batch(context, data_label), context_(context) {}
 
-    void send(const Buffer& buffer, const Part& part);
-    void receive(const Buffer& buffer, const Part& part) { Batch::receive(buffer, part.share.peer); }
+    void send(const Buffer& buffer, const AggregatorPart& part);
+    void receive(const Buffer& buffer, const AggregatorPart& part) { Batch::receive(buffer, part.share.peer); }
 
 private:
     Context& context_;
@@ -27,7 +27,7 @@ public:
         : file_(file), direction_(direction), slice_size_(slice_size), outcome_(outcome) {}
 
     // The parts lie in one slice. An error of the file goes to the outcome, so that their processes are still served.
-    Task serve(std::span<const Part> parts, PartBatch& batch);
+    Task serve(std::span<const AggregatorPart> parts, PartBatch& batch);
 
 private:
     void read(Offset slice);

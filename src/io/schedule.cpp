@@ -11,7 +11,7 @@ Offset offset_at(const Share& share, Count position) {
 
 }  // namespace
 
-Ref<Datatype> Part::layout_in_slice() const {
+Ref<Datatype> AggregatorPart::layout_in_slice() const {
     const Count bytes = share.end - share.position;
     LoopSequence loops;
     loops.append_part(share.layout->tiling(), share.displacement - slice.offset, share.position, bytes);
@@ -33,13 +33,13 @@ void Schedule::queue(Share share, Count parts_taken) {
     }
 }
 
-std::vector<Part> Schedule::take(Count round) {
-    std::vector<Part> parts;
+std::vector<AggregatorPart> Schedule::take(Count round) {
+    std::vector<AggregatorPart> parts;
     while (next_round() == round) {
         Entry entry = waiting_.top();
         waiting_.pop();
         Share& rest = entry.share;
-        Part part{rest, stripes_.slice_at(entry.offset), entry.parts_taken};
+        AggregatorPart part{rest, stripes_.slice_at(entry.offset), entry.parts_taken};
         const Count most = std::min(part.slice.size, rest.end - rest.position);
         rest.position =
             position_in(*rest.layout, part.slice.end() - rest.displacement, rest.position, rest.position + most);

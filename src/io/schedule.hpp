@@ -22,7 +22,7 @@ struct Share {
 };
 
 // What a share has in one slice, which makes one message.
-struct Part {
+struct AggregatorPart {
     // Where the bytes lie, from the start of the slice.
     Ref<Datatype> layout_in_slice() const;
 
@@ -41,7 +41,7 @@ public:
 
     Count next_round() const { return waiting_.empty() ? no_round : waiting_.top().round; }
     // By column, and then by peer. No earlier round may be left.
-    std::vector<Part> take(Count round);
+    std::vector<AggregatorPart> take(Count round);
 
 private:
     struct Entry {

@@ -78,7 +78,7 @@ Task run_rounds(Context& context, Transfer transfer, AccessPlan& plan, Aggregato
     const Buffer& data = transfer.data;
     const Label label{Channel::collective, context.next_collective_tag()};
     for (Count round; (round = std::min(plan.own.next_round(), plan.served.next_round())) != Schedule::no_round;) {
-        const std::vector<Part> own = plan.own.take(round), served = plan.served.take(round);
+        const std::vector<AggregatorPart> own = plan.own.take(round), served = plan.served.take(round);
         std::vector<std::vector<std::byte>> staged(own.size());  // only if the data is not contiguous in memory
         PartBatch own_batch(context, label), served_batch(context, label);
         for (std::size_t i = 0; i < own.size(); ++i) {
@@ -97,8 +97,8 @@ Task run_rounds(Context& context, Transfer transfer, AccessPlan& plan, Aggregato
 
         for (auto first = served.begin(); first != served.end();) {
             const int column = first->share.column;
-            const auto end =
-                std::find_if(first, served.end(), [column](const Part& part) { return part.share.column != column; });
+            const auto end = std::find_if(first, served.end(),
+                                          [column](const AggregatorPart& part) { return part.share.column != column; });
             co_await aggregator.serve(std::span(first, end), served_batch);
             first = end;
         }

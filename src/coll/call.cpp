@@ -1,6 +1,7 @@
 #include "coll/call.hpp"
 
 #include "coll/mismatch.hpp"
+#include "launch/job.hpp"
 #include "protocol/quick_receive.hpp"
 
 namespace tern::coll {
@@ -46,8 +47,26 @@ void Transfers::copy_own(const Buffer& from, const Buffer& to) {
     }
 }
 
+// A late rank has ended this rank's sleep. The others that it kept waiting sleep too, and would each wake only when
+// their turn comes, one level after the other.
+[[gnu::noinline]] void Transfers::rouse_machine() {
+    constexpr int most_ranks_in_one_step = 4;
+    const launch::Job& job = launch::job();
+    const Geometry& geometry = call_.geometry();
+    const Team local = geometry.local_ranks();
+    wakeups_ = call_.context().shard().counts.wakeups;
+    if (job.crowded || !(geometry.shares_memory() || geometry.placement()) || call_.size() <= most_ranks_in_one_step)
+        return;
+    for (int step = 1; step < local.size(); ++step) {
+        const ProcessId other = call_.context().group()[local.rank_of((local.own_member() + step) % local.size())];
+        engine.transport().rouse(job.local_index_of(other.rank));
+    }
+}
+
 void Transfers::inspect(Request& request) {
     quiet_looks_ = 0;
+    if (wakeups_ != call_.context().shard().counts.wakeups && done()) [[unlikely]]
+        rouse_machine();
     if (request.status.source == any_source) return;  // no message has arrived: a send, or cancelled
     const Count expected = request.buffer().bytes();
     if (request.note == call_.note_for(expected).bits && request.length == expected) [[likely]]

@@ -100,7 +100,8 @@ public:
         : Batch(call.context(),
                 {reach == Reach::own_group && call.context().is_inter() ? Channel::local : Channel::collective,
                  call.tag()}),
-          call_(call) {
+          call_(call),
+          wakeups_(call.context().shard().counts.wakeups) {
         list().push_back(*this);
     }
     ~Transfers() override { list().remove(*this); }
@@ -132,8 +133,10 @@ public:
 private:
     OpenTransfers& list() const { return open_transfers[call_.context().shard().index()]; }
     void inspect(Request& request) override;
+    void rouse_machine();
 
     Call& call_;
+    Count wakeups_;  // of the shard, when this last looked
     std::uint8_t quiet_looks_ = 0;
     bool any_length_ = false;
     bool was_announcement_ = false;

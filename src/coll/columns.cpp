@@ -54,7 +54,8 @@ public:
     // A machine is a leaf for half of the columns and may be near the top for the others. So it needs as many segments
     // under way as the trees are deep.
     int lead_for_trees() const {
-        return static_cast<int>(std::clamp<Count>(most_staged / piece_bytes_ - 1, 1, machine_tree_depth(geometry_) + 1));
+        return static_cast<int>(
+            std::clamp<Count>(most_staged / piece_bytes_ - 1, 1, machine_tree_depth(geometry_) + 1));
     }
 
     ByteRange own_piece(ByteRange segment) const { return piece(segment, own_); }
@@ -113,12 +114,14 @@ Task share_from_leaders(Sharing& sharing, const Columns& columns, Buffer piece, 
 }  // namespace
 
 bool suits_columns(const Geometry& geometry, Count bytes) {
-    return geometry.placement() && bytes >= std::max<Count>(geometry.placement()->most_ranks() * 256, 32_KiB);
+    if (!geometry.placement()) return false;
+    return bytes >=
+           (geometry.has_big_machines() ? std::max<Count>(geometry.placement()->most_ranks() * 96, 12_KiB) : 64_KiB);
 }
 
 Task bcast_in_columns(Call& call, Buffer buffer, Count bytes, int root) {
     const Count most = std::min<Count>(call.geometry().placement()->fewest_ranks(), most_columns) * 64_KiB;
-    const Count segment_bytes = std::clamp(bytes / machine_tree_depth(call.geometry()), shortest_piece, most);
+    const Count segment_bytes = std::clamp(bytes / (machine_tree_depth(call.geometry()) + 3), shortest_piece, most);
     const Count segments = segments_in(bytes, segment_bytes);
     const auto range_of = [&](Count segment) { return segment_of({0, bytes}, segment_bytes, segment); };
     Columns columns(call, segment_bytes, 1);

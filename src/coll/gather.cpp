@@ -8,9 +8,11 @@ namespace {
 
 constexpr Fanouts bundling_fanouts{8, 8};
 
-// Blocks up to this size are worth copying again to save messages. Over the network that holds for all blocks that the
-// root would have to copy itself.
-constexpr Count longest_bundled_block = 512;
+// Blocks up to this size are worth copying again to save messages. If the root can take a machine's blocks as they
+// come, that holds for all which it would otherwise have to copy itself.
+Count longest_bundled_block_for(const Geometry& geometry) {
+    return geometry.shares_memory() ? 512 : geometry.placement() && geometry.is_consecutive() ? eager_limit : 4_KiB;
+}
 
 void post(Transfers& transfers, bool sends, const Buffer& buffer, int peer) {
     sends ? transfers.send(buffer, peer) : transfers.receive(buffer, peer);
@@ -96,9 +98,9 @@ Task relay(Call& call, Scope scope, int root, Direction direction, const Bundle&
 }
 
 Task gather_or_scatter(Call& call, Buffer own, const Blocks& all, int root, Direction direction) {
-    const Count longest = call.geometry().shares_memory() ? longest_bundled_block : eager_limit;
     const bool bundles = !call.context().is_inter() && call.size() > most_direct_peers &&
-                         has_uniform_counts(call.signature().kind) && call.signature().bytes <= longest;
+                         has_uniform_counts(call.signature().kind) &&
+                         call.signature().bytes <= longest_bundled_block_for(call.geometry());
     if (bundles) return through_tree(call, own, all, root, direction);
     return through_root(call, own, all, root, direction == Direction::to_root);
 }

@@ -61,9 +61,11 @@ Geometry::Geometry(const Group& group)
     : size_(group.size()), rank_(group.own_rank()), local_size_(size_), seat_{0, rank_} {
     const launch::Job& job = launch::job();
     // Members of several jobs do not know each other's machines.
-    for (int rank = 0; rank < (group.is_list() ? size_ : 1); ++rank)
-        if (group[rank].job != job.id) return;
-    if (job.placement.machine_count() > 1) place(group);
+    if (!within_this_job(group)) return;
+    if (job.placement.machine_count() > 1) {
+        const bool is_world = group.is_range() && group.stride() == 1 && size_ == job.size;
+        placement_ = is_world ? &job.placement : &own_placement_.emplace(placement_of(group, job.placement));
+    }
     const int machines = placement_ ? placement_->machine_count() : 1;
     shares_memory_ = machines == 1;
     crowded_ = shares_memory_ && job.crowded;
@@ -79,21 +81,6 @@ Geometry::Geometry(const Group& group)
     has_big_machines_ = most_ranks >= fewest_ranks_of_big_machine;
     if (has_big_machines_ && local_size_ >= fewest_ranks_of_big_machine && !job.crowded && !job.locations.empty())
         locate(group);
-}
-
-void Geometry::place(const Group& group) {
-    const launch::Placement& whole_job = launch::job().placement;
-    if (group.is_range() && group.stride() == 1 && size_ == whole_job.rank_count()) {
-        placement_ = &whole_job;
-        return;
-    }
-    std::vector<int> numbers(whole_job.machine_count(), -1), machines(size_);
-    for (int rank = 0, seen = 0; rank < size_; ++rank) {
-        int& number = numbers[whole_job.machine_of(group[rank].rank)];
-        if (number < 0) number = seen++;
-        machines[rank] = number;
-    }
-    placement_ = &own_placement_.emplace(launch::Placement::of(machines));
 }
 
 void Geometry::locate(const Group& group) {

@@ -144,7 +144,6 @@ public:
 private:
     friend Team;
 
-    void place(const Group& group);
     void locate(const Group& group);
     Team team(Team::Kind kind, int size, int own_member, int first = 0) const {
         Team team;

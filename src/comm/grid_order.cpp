@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "comm/group_operations.hpp"
-#include "comm/machine_order.hpp"
 #include "comm/strips.hpp"
 
 namespace tern {
@@ -12,6 +10,23 @@ namespace {
 
 // Estimates are roughest for small grids, which are also the cheapest to count.
 constexpr int most_counted_cuts = 16, most_counted_cells = 1 << 16;
+
+// The ranks of a placement, machine after machine.
+class MachineOrder final : public RankMap {
+public:
+    explicit MachineOrder(launch::Placement placement) : placement_(std::move(placement)) {}
+
+    int size() const override { return placement_.rank_count(); }
+    int at(int position) const override { return placement_.rank_at(placement_.seat_at(position)); }
+    int index_of(int rank) const override {
+        if (rank < 0 || rank >= size()) return undefined;
+        const auto [machine, index] = placement_.seat_of(rank);
+        return placement_.first_position(machine) + index;
+    }
+
+private:
+    launch::Placement placement_;
+};
 
 // Without the dimensions of extent 1, which hold no pairs of neighbours.
 struct Shape {
@@ -59,13 +74,11 @@ public:
     CutSearch(const Shape& shape, const launch::Placement& placement)
         : shape_(shape),
           machines_(placement.machine_count()),
+          most_ranks_(placement.most_ranks()),
           wanted_(std::clamp(most_counted_cells / shape.cells, 1, most_counted_cuts)),
           pieces_(shape.dims.size(), 1) {
-        for (int machine = 0; machine < machines_; ++machine) {
-            const int ranks = placement.ranks_on(machine);
-            most_ranks_ = std::max(most_ranks_, ranks);
-            if (machine < machines_ - 1) common_ranks_ = std::gcd(common_ranks_, ranks);
-        }
+        for (int machine = 0; machine < machines_ - 1; ++machine)
+            common_ranks_ = std::gcd(common_ranks_, placement.ranks_on(machine));
         for (along_ = 0; along_ < shape.dimensions(); ++along_) cut_from(0, 1);
     }
 
@@ -119,24 +132,13 @@ private:
 
     const Shape& shape_;
     int machines_;
+    int most_ranks_;
     int wanted_;
-    int most_ranks_ = 0;
     int common_ranks_ = 0;  // divides the ranks of all machines but the last
     std::vector<int> pieces_;
     int along_ = 0;
     std::vector<Cut> best_;
 };
-
-launch::Placement placement_of(const Group& group, const launch::Placement& job) {
-    if (group.is_range() && group.stride() == 1 && group.size() == job.rank_count()) return job;
-    std::vector<int> numbers(job.machine_count(), -1), machines(group.size());
-    for (int rank = 0, seen = 0; rank < group.size(); ++rank) {
-        int& number = numbers[job.machine_of(group[rank].rank)];
-        if (number < 0) number = seen++;
-        machines[rank] = number;
-    }
-    return launch::Placement::of(machines);
-}
 
 }  // namespace
 
@@ -148,18 +150,17 @@ Ref<Group> order_for_grid(Group& group, const launch::Placement& job, std::span<
     if (placement.machine_count() == 1 || placement.machine_count() == group.size()) return group;
 
     const Shape shape(dims, periods);
-    const auto order = std::make_shared<MachineOrder>(placement);
     const CutSearch search(shape, placement);
     Count least = count_halo(shape, [&](int cell) { return placement.machine_of(cell); });
     std::shared_ptr<Strips> best;
     for (const Cut& cut : search.best()) {
         auto strips = std::make_shared<Strips>(shape.dims, cut.pieces, cut.along);
-        const Count halo = count_halo(shape, [&](int cell) { return order->seat_at(strips->at(cell)).machine; });
+        const Count halo = count_halo(shape, [&](int cell) { return placement.seat_at(strips->at(cell)).machine; });
         if (halo >= least) continue;
         least = halo;
         best = std::move(strips);
     }
-    return best ? group.select(order)->select(best) : Ref(group);
+    return best ? group.select(std::make_shared<MachineOrder>(placement))->select(best) : Ref(group);
 }
 
 }  // namespace tern

@@ -66,12 +66,6 @@ int checked_member(Count rank, int size, const char* role) {
     return static_cast<int>(rank);
 }
 
-bool within_this_job(const Group& group) {
-    for (int rank = 0; rank < (group.is_list() ? group.size() : 1); ++rank)
-        if (group[rank].job != this_process().job) return false;
-    return true;
-}
-
 Likeness compare(const Group& first, const Group& second) {
     if (&first == &second) return Likeness::identical;
     if (first.size() != second.size()) return Likeness::unequal;

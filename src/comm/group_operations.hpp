@@ -23,7 +23,6 @@ struct RankRange {
 int checked_member(Count rank, int size, const char* role);
 
 Likeness compare(const Group& first, const Group& second);
-bool within_this_job(const Group& group);
 
 std::vector<int> translate_ranks(const Group& from, std::span<const int> ranks, const Group& to);
 

@@ -28,14 +28,14 @@ struct JobFacts {
 };
 
 // What each rank says of itself.
-struct Location {
+struct Whereabouts {
     std::string machine;
     std::string socket;  // in case it is the first of its machine
 
     void serialise(auto& archive) { archive(machine, socket); }
 };
 
-Location location_of(Client& client, int rank) { return decode<Location>(client.lookup(rank, "location")); }
+Whereabouts whereabouts_of(Client& client, int rank) { return decode<Whereabouts>(client.lookup(rank, "location")); }
 
 // Equal for the processes that can reach each other's abstract sockets.
 std::string machine_identity() {
@@ -62,11 +62,11 @@ std::string mapping_worth_checking(Client& client, int size) {
 
 // Alike on all ranks. Each must be where the first rank of its machine is, and no two first ranks may be in one place,
 // which shows when they claim the same name there.
-bool placement_holds(Client& client, const Job& job, const Location& own) {
+bool placement_holds(Client& client, const Job& job, const Whereabouts& own) {
     const auto [machine, index] = job.placement.seat_of(job.rank);
     const Descriptor claim = index == 0 ? claim_locally(fmt::format("tern-machine-{:08x}", job.id)) : Descriptor();
     const bool objects =
-        index == 0 ? !claim : location_of(client, job.placement.rank_at({machine, 0})).machine != own.machine;
+        index == 0 ? !claim : whereabouts_of(client, job.placement.rank_at({machine, 0})).machine != own.machine;
     return !client.find_objector(job, objects);
 }
 
@@ -75,48 +75,70 @@ Placement survey(Client& client, const Job& job) {
         std::map<std::string, int> numbers;
         std::vector<int> machines(job.size);
         for (int rank = 0; rank < job.size; ++rank)
-            machines[rank] = numbers.try_emplace(location_of(client, rank).machine, numbers.size()).first->second;
+            machines[rank] = numbers.try_emplace(whereabouts_of(client, rank).machine, numbers.size()).first->second;
         client.publish("surveyed", Placement::of(machines).to_string());
     }
     client.fence();
     return Placement::parse(client.lookup(0, "surveyed"), job.size).value();
 }
 
-// Each of the others tells which processors it may use, and learns whether all together are enough.
+// What each rank tells the first of its machine.
+struct Binding {
+    CpuSet allowed;
+    Location location;
+    int index;
+};
+
+template <class Value>
+std::string_view bytes_of(std::span<Value> values) {
+    return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+// The others learn whether their processors together are enough, and where each is.
 void hand_out_memory(Membership& membership, const Listener& listener, int local_size) {
+    Job& job = membership.job;
     CpuSet allowed = CpuSet::of_this_thread();
+    job.locations.assign(local_size, location_of(allowed));
     std::vector<Descriptor> others;
     while (std::ssize(others) + 1 < local_size) {
         std::optional<Caller> caller = accept_caller(listener.socket.get());
         if (!caller) continue;
         std::string received;
         std::vector<Descriptor> unused;
-        while (received.size() < sizeof(CpuSet)) {
+        while (received.size() < sizeof(Binding)) {
             if (!receive_some(caller->socket.get(), received, unused))
                 fail(ErrorClass::other, "another rank on {} ended while the job was starting", host_name());
         }
-        CpuSet theirs;
+        Binding theirs{};
         received.copy(reinterpret_cast<char*>(&theirs), sizeof theirs);
-        allowed.add(theirs);
+        allowed.add(theirs.allowed);
+        job.locations.at(theirs.index) = theirs.location;
         others.push_back(std::move(caller->socket));
     }
 
-    membership.job.crowded = local_size > usable_cores(allowed);
+    job.crowded = local_size > usable_cores(allowed);
     membership.node_memory = create_node_memory();
-    for (const Descriptor& other : others)
-        send_all(other.get(), membership.job.crowded ? "1" : "0", std::array{membership.node_memory.get()});
+    const std::string answer = fmt::format("{:d}{}", job.crowded, bytes_of(std::span(job.locations)));
+    for (const Descriptor& other : others) send_all(other.get(), answer, std::array{membership.node_memory.get()});
 }
 
-void fetch_memory(Membership& membership, int first_rank) {
-    const Descriptor socket = connect_locally(location_of(*membership.client, first_rank).socket);
+void fetch_memory(Membership& membership, Placement::Seat seat) {
+    Job& job = membership.job;
+    const int first_rank = job.placement.rank_at({seat.machine, 0});
+    const Descriptor socket = connect_locally(whereabouts_of(*membership.client, first_rank).socket);
     if (!socket) fail_with_errno(ErrorClass::other, fmt::format("cannot reach rank {} on this machine", first_rank));
     const CpuSet allowed = CpuSet::of_this_thread();
-    std::string crowded;
+    const Binding own{allowed, location_of(allowed), seat.index};
+    job.locations.resize(job.placement.ranks_on(seat.machine));
+    const std::size_t location_bytes = std::span(job.locations).size_bytes();
+    std::string answer;
     std::vector<Descriptor> memory;
-    if (!send_all(socket.get(), {reinterpret_cast<const char*>(&allowed), sizeof allowed}) ||
-        !receive_some(socket.get(), crowded, memory) || memory.empty())
+    bool is_there = send_all(socket.get(), bytes_of(std::span(&own, 1)));
+    while (is_there && answer.size() <= location_bytes) is_there = receive_some(socket.get(), answer, memory);
+    if (!is_there || memory.empty())
         fail(ErrorClass::other, "rank {} did not hand over this machine's shared memory", first_rank);
-    membership.job.crowded = crowded == "1";
+    job.crowded = answer[0] == '1';
+    answer.copy(reinterpret_cast<char*>(job.locations.data()), location_bytes, 1);
     membership.node_memory = std::move(memory[0]);
 }
 
@@ -124,7 +146,7 @@ void meet_other_ranks(Membership& membership) {
     Client& client = *membership.client;
     Job& job = membership.job;
     const Listener listener = listen_locally("tern-rank-");
-    const Location own{machine_identity(), listener.name};
+    const Whereabouts own{machine_identity(), listener.name};
     client.publish("location", encode(own));
     if (job.rank == 0)
         client.publish("job", encode(JobFacts{random_value<std::uint32_t>(), random_value<JobKey>(),
@@ -141,7 +163,7 @@ void meet_other_ranks(Membership& membership) {
     if (index == 0)
         hand_out_memory(membership, listener, job.placement.ranks_on(machine));
     else
-        fetch_memory(membership, job.placement.rank_at({machine, 0}));
+        fetch_memory(membership, {machine, index});
 }
 
 }  // namespace

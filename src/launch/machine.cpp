@@ -67,6 +67,16 @@ int usable_cores(const CpuSet& allowed) {
     return static_cast<int>(std::min<long>(allowed.count(), cgroup_limit("cpu", quota_of)));
 }
 
+Location location_of(const CpuSet& allowed) {
+    unsigned cpu = 0;
+    while (!allowed.has(cpu)) ++cpu;
+    const auto first_number_in = [cpu](const char* file) {
+        const std::string text = read_file(fmt::format("/sys/devices/system/cpu/cpu{}/{}", cpu, file)).value_or("");
+        return to_number(std::string_view(text).substr(0, text.find_first_of(",-\n"))).value_or(0);
+    };
+    return {first_number_in("topology/core_siblings_list"), first_number_in("cache/index3/shared_cpu_list")};
+}
+
 void start_on_own_core(int index, int ranks) {
     const CpuSet allowed = CpuSet::of_this_thread();
     unsigned cpu = 0;

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/descriptor.hpp"
+#include "launch/job.hpp"
 
 namespace tern::launch {
 
@@ -28,6 +29,9 @@ private:
 
 // How many ranks can run at once on `allowed` within this process's cgroup quota.
 int usable_cores(const CpuSet& allowed);
+
+// That of the first of the processors.
+Location location_of(const CpuSet& allowed);
 
 // Moves this thread to the core that it would have if `ranks` were dealt out in blocks, but leaves it free to move.
 // The kernel is slow to even out ranks that yield, and puts neighbours together only by chance.

@@ -144,4 +144,21 @@ int Group::rank_of(ProcessId process) const {
     return found != ranks.end() && members_[*found] == process ? *found : undefined;
 }
 
+bool within_this_job(const Group& group) {
+    for (int rank = 0; rank < (group.is_list() ? group.size() : 1); ++rank)
+        if (group[rank].job != this_process().job) return false;
+    return true;
+}
+
+launch::Placement placement_of(const Group& group, const launch::Placement& job) {
+    if (group.is_range() && group.stride() == 1 && group.size() == job.rank_count()) return job;
+    std::vector<int> numbers(job.machine_count(), -1), machines(group.size());
+    for (int rank = 0, seen = 0; rank < group.size(); ++rank) {
+        int& number = numbers[job.machine_of(group[rank].rank)];
+        if (number < 0) number = seen++;
+        machines[rank] = number;
+    }
+    return launch::Placement::of(machines);
+}
+
 }  // namespace tern

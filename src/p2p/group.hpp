@@ -10,6 +10,7 @@
 
 #include "base/object.hpp"
 #include "engine/engine.hpp"
+#include "launch/placement.hpp"
 #include "p2p/rank_map.hpp"
 
 namespace tern {
@@ -63,5 +64,11 @@ private:
     mutable std::vector<int> ranks_by_process_;  // sorted when a long list is first searched
     std::unique_ptr<Formula> formula_;
 };
+
+bool within_this_job(const Group& group);
+
+// Where the members are, if all are ranks of a job that is placed so. Machines are numbered anew by their first
+// members.
+launch::Placement placement_of(const Group& group, const launch::Placement& job);
 
 }  // namespace tern

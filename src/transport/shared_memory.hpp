@@ -90,6 +90,7 @@ public:
     std::uint64_t lane_packets_received() const;
 
     Doorbell& doorbell() { return first_mailboxes_[own_index_].doorbell; }
+    Doorbell& doorbell_of(int local_index) { return first_mailboxes_[local_index].doorbell; }
     const Mailbox* own_mailbox() const { return own_; }
     Exposure& exposure(std::uint32_t index) { return own_->exposures[index]; }
 

@@ -78,6 +78,9 @@ public:
     Doorbell& doorbell() { return shared_memory_.doorbell(); }
     void prepare_to_sleep(Nanoseconds limit);
 
+    // Ends any sleep of another rank of this machine.
+    void rouse(int local_index) { shared_memory_.doorbell_of(local_index).ring(Doorbell::on_any_shard); }
+
     // For a rank with nothing to do. Tells whether to call again soon.
     bool step_over_stopped_writer(Nanoseconds now) { return shared_memory_.step_over_stopped_writer(now); }
 

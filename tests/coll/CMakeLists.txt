@@ -18,6 +18,18 @@ add_job_test(coll.uncrowded.7 7 ${uncrowded} $<TARGET_FILE:coll_standard> --gtes
 # Machines that do not hold consecutive ranks.
 add_job_test(coll.interleaved 5 --launcher fork -host a,b -ppn 1 $<TARGET_FILE:coll_standard> --gtest_filter=-Mismatch*)
 
+# Big machines of unequal sizes, in both orders of ranks, and one with several sockets and cache groups.
+set(data_tests --gtest_filter=Bcast.Gives*:Gather*:Scatter*:Allgather*:Alltoall.T*:Reduce*:Allreduce.Combines*:Scan*)
+add_job_test(coll.uneven 35 --launcher fork -host a:17,b:12,c:6 $<TARGET_FILE:coll_standard> ${data_tests})
+add_job_test(coll.uneven.interleaved 9 --launcher fork -host a:4,b:3,c:2 --map-by node $<TARGET_FILE:coll_standard>
+    ${data_tests})
+add_job_test(coll.sockets 18 ${uncrowded} $<TARGET_FILE:coll_standard> ${data_tests})
+set_property(TEST coll.sockets APPEND PROPERTY ENVIRONMENT "HWLOC_SYNTHETIC=package:2 l3:3 core:3 pu:1")
+
+add_executable(coll_late_root programs/late_root.cpp)
+target_link_libraries(coll_late_root test_support_standard)
+add_job_test(coll.late_root 7 ${uncrowded} $<TARGET_FILE:coll_late_root>)
+
 add_executable(coll_two_roots programs/two_roots.cpp)
 target_link_libraries(coll_two_roots tern_standard)
 add_job_test(coll.two_roots 2 $<TARGET_FILE:coll_two_roots>)

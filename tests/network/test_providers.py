@@ -49,7 +49,7 @@ class Agreement(Case):
 
 
 class LargeAgreement(Case):
-    def test_a_rank_far_down_the_tree_is_heard(self) -> None:
+    def test_one_of_the_last_ranks_is_heard(self) -> None:
         result = mpiexec(*having(*["verbs"] * 33, "verbs,broken"), variables={"FI_PROVIDER": "tcp,ofi_rxm"})
         self.assertRegex(result.stderr, r"\Atern: using tcp.*does not open.*\n\Z")
         self.assertEqual(result.stdout.count("of 34"), 34)

@@ -21,3 +21,8 @@ foreach(suite Placement Results Counts Thresholds)
     string(TOLOWER ${suite} name)
     add_test(NAME scale.${name} COMMAND scale_tests --gtest_filter=${suite}.*)
 endforeach()
+
+add_executable(on_loopback on_loopback.cpp)
+target_link_libraries(on_loopback tern_${network_abi})
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+add_command_tests(scale)

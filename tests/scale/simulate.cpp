@@ -21,13 +21,16 @@ int main(int argc, char** argv) try {
         kind = static_cast<Kind>(static_cast<int>(kind) + 1);
     const Cluster cluster(std::stoi(argv[2]), std::stoi(argv[3]), layouts.at(argv[4]));
     std::puts(
-        "                                  into a node           across sockets          the busiest rank\n"
-        "     bytes         us  steps        bytes messages        bytes messages  peers       copied     memory");
+        "                                  into a node           across sockets          the busiest rank          "
+        "between\n"
+        "     bytes         us  steps        bytes messages        bytes messages  peers       copied     memory       "
+        " nodes");
     for (const char* bytes : std::span(argv + 5, argv + argc)) {
         const Counts counts = count(cluster, {kind, std::stol(bytes)});
-        std::printf("%10s %10.1f %6d %12ld %8ld %12ld %8ld %6d %12ld %10ld\n", bytes, counts.microseconds, counts.steps,
-                    counts.bytes_into_node, counts.messages_into_node, counts.bytes_across_sockets,
-                    counts.messages_across_sockets, counts.remote_peers, counts.bytes_copied, counts.memory);
+        std::printf("%10s %10.1f %6d %12ld %8ld %12ld %8ld %6d %12ld %10ld %12ld\n", bytes, counts.microseconds,
+                    counts.steps, counts.bytes_into_node, counts.messages_into_node, counts.bytes_across_sockets,
+                    counts.messages_across_sockets, counts.remote_peers, counts.bytes_copied, counts.memory,
+                    counts.bytes_between_nodes);
     }
     return 0;
 } catch (const std::exception& error) {

@@ -66,7 +66,7 @@ void parse_command_line(std::string_view input) {
         for (const HostEntry& host : section.hosts) ranks += std::max({host.slots, options.ranks_per_host, 1});
     }
     constexpr long slow_to_plan = 20'000;
-    if (ranks + options.ranks_per_host > slow_to_plan) return;
+    if ((ranks + options.ranks_per_host + 1) * (options.binding.ranks_per_unit + 1L) > slow_to_plan) return;
     const Plan plan = make_plan(options);
     check_placement(launch::Placement::parse(plan.mapping, plan.size).value());
     require(plan.app_number_of(plan.size - 1) + 1 == std::ssize(plan.programs), "the last rank has no program");
@@ -76,6 +76,9 @@ Inputs command_lines() {
     return {"-n 2 -wdir=here -env A b -genv C=d -x E one two : --np 3 -path p -- three",
             "-host a:2,n[08-10,12]x[1-2],me@b --map-by ppr:2:node:PE=2 --bind-to core:2 --launcher fork one",
             "-H a:3,b --map-by node -l --timeout 1.5 --mca a b --fan-out 2 --launcher-exec ssh -usize 9 one",
+            "--map-by ppr:1:socket:PE=1,hwtcpus --rank-by core:span --cpu-set 0 -bind-to user:0+1,2-3 --stdin 0 one",
+            "-H a,b --rankfile FILE one\nrank 0=+n1 slot=1:0-2;0:*\r\nrank 1 = c slot=3, 5 # last\n",
+            "--mca btl self,tcp -genv I_MPI_PIN_PROCESSOR_LIST 0,2-3 --output-filename d:nocopy one",
             "-f FILE -ppn 2 one : -host c two\na:2\nb slots=3\n",
             "--app FILE\n# programs\n-n 2 one 'a b' \"c \\\" $\" \\\n d\\ e\n-n 1 two\n",
             "--help"};

@@ -27,6 +27,21 @@ class Flags(Case):
         self.prints(mpiexec("-configfile", programs), ["<${X?}>", "<*>", "<a b>", r'<c"\d>', "<>", "<efg>"])
         self.fails(mpiexec("-configfile", self.write("programs", "echo 'a")), 1, "a quote is not closed")
 
+    def test_a_file_of_programs_as_people_save_it(self) -> None:
+        programs = self.write("programs", "\ufeff-n 2 \\\r\n\techo a#b # two\r\n\r\n  # one\r\n-n 1 \\ \r\n echo c")
+        self.prints(mpiexec("--app", programs), ["a#b", "a#b", "c"])
+        self.fails(mpiexec("--app", self.write("programs", "# none")), 1, "programs names no program")
+        programs.write_text("-n 2 true", "utf-16")
+        self.fails(mpiexec("--app", programs), 1, "programs is UTF-16")
+
+    def test_scripts_that_cannot_run_name_the_cause(self) -> None:
+        for text, message in {"#!/bin/sh\r\ntrue\r\n": "CRLF", "#!/usr/bin/env sh\r\n": "CRLF", "true\r\n": "CRLF",
+                              "\ufeff#!/bin/sh\n": "byte order mark", "#! /no/sh -e\n": 'interpreter "/no/sh"'}.items():
+            with self.subTest(text):
+                self.fails(mpiexec("-n", 3, self.write("script", text)), 127, f"script: .*{message}")
+        self.fails(mpiexec("true\r"), 127, "job script.*CRLF")
+        self.fails(mpiexec("true", "input\r"), 0, "job script.*CRLF")
+
     def test_flags_of_other_launchers_are_accepted(self) -> None:
         flags = "--oversubscribe --allow-run-as-root --mca btl self -genvall --map-by core --bind-to none -ppn 2"
         self.prints(mpiexec(*flags.split(), "echo", "-n2"), ["-n2"] * 2)
@@ -35,7 +50,8 @@ class Flags(Case):
         for line, message in {"": "no program", "-n 2 true :": "no program", "--frobnicate true": "--frobnicate",
                               "-n 0 true": "-n needs a number", "-n 99999999999 true": "99999999999",
                               "-np": "-np needs a value", "--timeout soon true": "soon", "-l=1 true": "no value",
-                              "--bind-to chair true": "chair.*hwthread", "--map-by ppr:2:socket true": "with -n",
+                              "--bind-to chair true": "chair.*hwthread", "--stdin 1 true": "last rank is 0",
+                              "--stdin all true": "one rank", "-outfile-pattern %x true": "only %r",
                               "--map-by slot:PE=9999 true": "9999 cores"}.items():
             with self.subTest(line):
                 self.fails(mpiexec(*line.split()), 1, message)
@@ -51,6 +67,11 @@ class Surroundings(Case):
         self.prints(mpiexec("-x", "A=1 '2'", "-x", "D", "-genv", "B", "b", "-env", "C", "c", *show, ":", "-env", "B=e",
                             *show,
                             variables={"D": "d", "C": ""}), ["0|1 '2'|b|c|d", "1|1 '2'|e||d"])
+
+    def test_each_program_keeps_its_own_exports(self) -> None:
+        show = "sh", "-c", 'echo "$PMI_RANK|$A|$B"'
+        self.prints(mpiexec("-x", "A=1", *show, ":", "-x", "A=8", "-x", "B=2", *show, ":", *show),
+                    ["0|1|", "1|8|2", "2|1|"])
 
     def test_an_enclosing_job_does_not_show_through(self) -> None:
         self.prints(mpiexec("-n", 2, ACTOR, variables={"PMI_FD": "9", "PMI_RANK": "7", "PMIX_NAMESPACE": "outer"}),
@@ -96,6 +117,11 @@ class Binding(Case):
         self.assertEqual(self.processors("-n", 1), [allowed])
         self.assertEqual(self.processors("-n", 2, "--bind-to", "none"), [allowed] * 2)
         self.assertEqual([*map(len, self.processors("-n", 2, "--bind-to", "hwthread"))], [1, 1])
+
+    def test_listed_processors_are_given(self) -> None:
+        first, last = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+        self.assertEqual(self.processors("-n", 3, "-bind-to", f"user:{last},{first}+{last}"),
+                         [{last}, {first, last}, {last}])
 
     def test_an_outer_binding_is_kept(self) -> None:
         allowed = os.sched_getaffinity(0)

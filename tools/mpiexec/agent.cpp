@@ -47,7 +47,7 @@ void Agent::start_step() {
 void Agent::start_job() try {
     start_branches();
     if (plan_.here.machine != Host::no_machine) {
-        if (!input_ && plan_.here.machine == 0) input_ = open_input_pipe();
+        if (!input_ && plan_.takes_input(plan_.here)) input_ = open_input_pipe();
         node_.emplace(plan_, std::move(input_), [this](const Recipient& reply) { return superior_of(reply); });
     }
     if (!plan_.parent_port.empty()) obey({Message::Kind::input});  // a spawned job has none
@@ -88,6 +88,8 @@ void Agent::start_branches() {
         Plan part = plan_;
         part.here = *first;
         part.below.assign(first + 1, hosts.begin() + (index + 1) * hosts.size() / own_branches_);
+        const auto takes_input = [this](const Host& host) { return plan_.takes_input(host); };
+        if (takes_input(part.here) || std::ranges::any_of(part.below, takes_input)) input_branch_ = index;
         branches_.emplace_back(part, plan_.launcher, superior_of(replies_to(index)));
     }
 }
@@ -196,7 +198,7 @@ void Agent::obey(const Message& message) {
             for (Branch& branch : branches_) branch.send(message);
             break;
         case Message::Kind::input:
-            if (plan_.here.machine != 0 && !branches_.empty()) branches_.front().send(message);
+            if (input_branch_) branches_[*input_branch_].send(message);
             if (input_pipe_ && message.text.empty()) input_pipe_->close();
             if (input_pipe_) unwritten_input_ += message.text;
             break;
@@ -282,7 +284,7 @@ Descriptor Agent::open_input_pipe() {
     return std::move(pipe.read_end);
 }
 
-// Once rank 0 has closed its input, we stop asking for more.
+// Once the rank has closed its input, we stop asking for more.
 void Agent::write_input() {
     const ssize_t written = write(input_pipe_->descriptor(), unwritten_input_.data(), unwritten_input_.size());
     if (written < 0 && errno != EAGAIN) input_pipe_->close();

@@ -25,7 +25,7 @@ public:
         if (!finished_) kill_descendants();
     }
 
-    // Rank 0, if it is here, reads `input`. Without one it gets the `input` messages.
+    // The plan's input rank, if it is here, reads `input`. Without one it gets the `input` messages.
     void start(Descriptor input = {});
     void obey(const Message& message);
     void stop(Signal signal);
@@ -71,6 +71,7 @@ private:
     std::deque<Recipient> wanting_id_;
     Store store_;
 
+    std::optional<std::size_t> input_branch_;
     std::string unwritten_input_;
     std::optional<Watch> input_pipe_;
 

@@ -11,12 +11,19 @@ namespace tern::mpiexec {
 
 struct Share {
     launch::CpuSet processors;
-    std::string text;           // such as "0-3,8-11"
     launch::Location location;  // of the first of them
+
+    // Lists such as "0-3,8-11".
+    std::string text;
+    std::string cores;
+    std::string sockets;
 };
 
-// Divides the processors that this process may use among the ranks, in the order of the hardware's hierarchy.
+// Divides the processors that this process may use among the ranks that `placement` puts on `machine`.
 // Gives no shares if the ranks should stay unbound.
-std::vector<Share> share_processors(const Binding& binding, int ranks);
+std::vector<Share> share_processors(const Binding& binding, const launch::Placement& placement, int machine);
+
+// Of the kind that ranks are mapped by, on this machine.
+int count_mapped_units(const Binding& binding);
 
 }  // namespace tern::mpiexec

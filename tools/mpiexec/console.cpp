@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <climits>
+#include <ctime>
 
 #include "mpiexec/process.hpp"
 
@@ -75,15 +76,29 @@ void Console::show_waiting(bool unfinished_too) {
     for (auto next = pending_.begin(); next != pending_.end();) show(next++->first, unfinished_too);
 }
 
+std::string Console::tag_for(Source source) const {
+    const auto [job, rank, kind] = source;
+    if (rank == Message::own_words) return {};
+    std::string tag;
+    if (tagging_.time) {
+        const std::time_t now = std::time(nullptr);
+        char text[26];
+        tag = fmt::format("[{:.24}]", ctime_r(&now, text));
+    }
+    if (tagging_.rank_and_stream)
+        tag += fmt::format("[1,{}]", rank);
+    else if (tagging_.rank)
+        return tag + fmt::format("[{}] ", rank);
+    return tag + (kind == Message::Kind::output ? "<stdout>: " : "<stderr>: ");
+}
+
 void Console::append(Source source, std::string_view text) {
     if (!file_.is_open()) return;
     if (holder_ != source) end_open_line();
+    const std::string tag = tagging_.any() ? tag_for(source) : "";
     while (!text.empty()) {
-        const auto [job, rank, kind] = source;
-        if (!holder_ && tagging_ == Tagging::rank) outgoing_ += fmt::format("[{}] ", rank);
-        if (!holder_ && tagging_ == Tagging::rank_and_stream)
-            outgoing_ += fmt::format("[1,{}]<{}>: ", rank, kind == Message::Kind::output ? "stdout" : "stderr");
-        const std::size_t newline = tagging_ == Tagging::none ? text.npos : text.find('\n');
+        if (!holder_) outgoing_ += tag;
+        const std::size_t newline = tag.empty() ? text.npos : text.find('\n');
         const std::string_view piece = newline == text.npos ? text : text.substr(0, newline + 1);
         outgoing_ += piece;
         holder_ = piece.ends_with('\n') ? std::nullopt : std::optional(source);

@@ -14,8 +14,14 @@
 
 namespace tern::mpiexec {
 
-// The prefix of each line: nothing, "[3] " as in Hydra, or "[1,3]<stdout>: " as in Open MPI.
-enum class Tagging { none, rank, rank_and_stream };
+// What each line begins with.
+struct Tagging {
+    bool rank = false;             // "[3] " as in Hydra
+    bool rank_and_stream = false;  // "[1,3]<stdout>: " as in Open MPI
+    bool time = false;             // "[Fri Jan  1 04:19:49 2027]" before the others
+
+    bool any() const { return rank || rank_and_stream || time; }
+};
 
 class Console {
 public:
@@ -41,6 +47,7 @@ private:
 
     void show(Source source, bool unfinished_too);
     void show_waiting(bool unfinished_too);
+    std::string tag_for(Source source) const;
     void append(Source source, std::string_view text);
     void end_open_line();
     void tick();

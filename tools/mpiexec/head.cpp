@@ -19,16 +19,15 @@ bool may_read_input() {
 
 }  // namespace
 
-Head::Head(Plan plan, Tagging tagging, std::optional<double> timeout_seconds)
+Head::Head(Plan plan, OutputStyle style, std::optional<double> timeout_seconds)
     : signals_(become_supervisor(), POLLIN, [this] { on_signal(); }),
-      output_(STDOUT_FILENO, tagging, [this](int error) { on_write_error(error); }),
-      rank_0_is_here_(plan.here.machine == 0),
+      outputs_(plan, std::move(style), [this](int error) { on_write_error(error); }),
+      input_is_read_here_(plan.takes_input(plan.here)),
+      input_wanted_(plan.input_rank >= 0),
       last_job_id_(plan.id),
-      agent_(std::move(plan), {[this](const Message& message) { handle(message); },
-                               [this] { return output_.congested() || error_console().congested(); }}) {
-    if (!same_file("/proc/self/fd/1", "/proc/self/fd/2"))
-        separate_errors_.emplace(STDERR_FILENO, tagging, [this](int error) { on_write_error(error); });
-    if (!rank_0_is_here_)
+      agent_(std::move(plan),
+             {[this](const Message& message) { handle(message); }, [this] { return outputs_.congested(); }}) {
+    if (!input_is_read_here_)
         input_.emplace(
             duplicate(STDIN_FILENO), POLLIN, [this] { forward_input(); },
             [this] { return input_wanted_ && may_read_input(); });
@@ -44,21 +43,21 @@ Head::Head(Plan plan, Tagging tagging, std::optional<double> timeout_seconds)
 }
 
 int Head::run() {
-    const auto all_shown = [this] { return out_of_patience_ || (output_.idle() && error_console().idle()); };
-    agent_.start(rank_0_is_here_ ? duplicate(STDIN_FILENO) : Descriptor());
+    const auto all_shown = [this] { return out_of_patience_ || outputs_.idle(); };
+    agent_.start(input_is_read_here_ ? duplicate(STDIN_FILENO) : Descriptor());
     run_until([this] { return agent_.finish_if_done() || out_of_patience_; });
     input_.reset();
-    output_.finish("");
+    outputs_.finish_output();
     run_until(all_shown);
-    error_console().finish(last_message_);
+    outputs_.finish_errors(last_message_);
     run_until(all_shown);
     return status_;
 }
 
 void Head::handle(const Message& message) {
     switch (message.kind) {
-        case Message::Kind::output: output_.add(message); break;
-        case Message::Kind::error_output: error_console().add(message); break;
+        case Message::Kind::output:
+        case Message::Kind::error_output: outputs_.add(message); break;
         case Message::Kind::refused: end_job(message.number, "mpiexec: " + message.text); break;
         case Message::Kind::failure: end_job(message.number, message.text); break;
         case Message::Kind::late_status:

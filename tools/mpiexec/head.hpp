@@ -6,14 +6,14 @@
 
 #include "mpiexec/agent.hpp"
 #include "mpiexec/attendance.hpp"
-#include "mpiexec/console.hpp"
+#include "mpiexec/outputs.hpp"
 #include "mpiexec/surveyor.hpp"
 
 namespace tern::mpiexec {
 
 class Head {
 public:
-    Head(Plan plan, Tagging tagging, std::optional<double> timeout_seconds);
+    Head(Plan plan, OutputStyle style, std::optional<double> timeout_seconds);
 
     // Runs the job and gives mpiexec's exit status.
     int run();
@@ -26,12 +26,11 @@ private:
     void on_signal();
     void on_write_error(int error);
     void forward_input();
-    Console& error_console() { return separate_errors_ ? *separate_errors_ : output_; }
 
     Watch signals_;
-    Console output_;
-    std::optional<Console> separate_errors_;  // none if both streams go to one file
-    bool rank_0_is_here_;
+    Outputs outputs_;
+    bool input_is_read_here_;
+    bool input_wanted_;
     std::uint32_t last_job_id_;
     Agent agent_;
     Surveyor surveyor_{[this](const Message& message) { agent_.obey(message); }};
@@ -44,7 +43,6 @@ private:
     int status_ = 0;
     std::string last_message_;
 
-    bool input_wanted_ = true;
     std::optional<Watch> input_;
     std::optional<Timer> timeout_;
     Timer patience_{[this] { out_of_patience_ = true; }};

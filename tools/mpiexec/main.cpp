@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "mpiexec/head.hpp"
+#include "mpiexec/job_map.hpp"
 #include "mpiexec/planner.hpp"
 #include "mpiexec/remote.hpp"
 #include "mpiexec/review.hpp"
@@ -16,14 +17,15 @@ int main(int argc, char** argv) try {
     const Words arguments(argv + 1, argv + argc);
     if (arguments == Words{agent_flag}) return serve_as_agent();
     if (arguments == Words{step_agent_flag}) return serve_in_step();
-    if (arguments == Words{tern::launch::adopt_flag}) return Head(make_adoption_plan(), Tagging::none, {}).run();
+    if (arguments == Words{tern::launch::adopt_flag}) return Head(make_adoption_plan(), {}, {}).run();
 
     Options options = parse_options(arguments);
     if (!options.answer.empty()) return std::fputs(options.answer.c_str(), stdout) < 0;
     review_settings(options);
+    if (!options.launches) return std::fputs(predict_map(make_plan(options)).c_str(), stdout) < 0;
     const bool traces = !options.trace_directory.empty();
     if (traces) prepare_trace(options);
-    const int status = Head(make_plan(options), options.tagging, options.timeout_seconds).run();
+    const int status = Head(make_plan(options), options.output, options.timeout_seconds).run();
     if (traces) convert_trace(options.trace_directory);
     return status;
 } catch (const std::exception& error) {

@@ -27,7 +27,7 @@ struct Message {
         put,           // `key` has the value `text`
         get,           // asks for the value of `key`
         fence,         // the sender and all below it have reached the barrier
-        input_taken,   // rank 0 has read the last `input`
+        input_taken,   // the rank has read the last `input`
         surveyed,      // answers `survey`: `text` is the JobState of one machine
         done,      // all ranks here and below have ended, but other processes remain; answered by `release` or `stop`
         finished,  // an agent's last message
@@ -38,7 +38,7 @@ struct Message {
         fenced,   // all ranks have reached the barrier
         spawned,  // answers `spawn`; `text` is empty, or says why it failed
         id,       // answers the oldest `id_wanted` with `job`
-        input,    // `text` for rank 0's standard input; empty at its end
+        input,    // `text` for a rank's standard input; empty at its end
         survey,   // tell what the ranks are doing
         signal,   // pass signal `number` on
         stop,     // end the ranks, beginning with signal `number`
@@ -46,6 +46,8 @@ struct Message {
 
         heartbeat,  // `text`, if any, is the SSH_CONNECTION that the link runs over
     };
+
+    static constexpr int own_words = -1;  // the `number` of output that is not a rank's
 
     Kind kind = Kind::heartbeat;
     int number = 0;

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "launch/text.hpp"
+#include "mpiexec/job_map.hpp"
 #include "mpiexec/locate.hpp"
 #include "mpiexec/redirection.hpp"
 
@@ -34,10 +35,13 @@ Node::Node(const Plan& plan, Descriptor input, Wiring wiring)
       size_(placement_.ranks_on(plan.here.machine)),
       memory_(launch::create_node_memory()),
       input_(std::move(input)),
-      shares_(share_processors(plan.binding, size_)) {
+      shares_(share_processors(plan.binding, placement_, plan.here.machine)) {
     check_file_limit();
     const int sharing_the_cores = plan.launcher.kind == Launcher::Kind::fork ? plan.size : size_;
-    crowded_ = sharing_the_cores + plan.other_ranks_here > launch::usable_cores(launch::CpuSet::of_this_thread());
+    launch::CpuSet used = shares_.empty() ? launch::CpuSet::of_this_thread() : launch::CpuSet();
+    for (const Share& share : shares_) used.add(share.processors);
+    crowded_ = sharing_the_cores + plan.other_ranks_here > launch::usable_cores(used);
+    show_bindings();
 
     launch::Listener listener = launch::listen_locally(launch::mpiexec_socket_prefix);
     socket_name_ = listener.name;
@@ -53,6 +57,24 @@ void Node::check_file_limit() const {
     if (needed > limit.rlim_cur)
         fail(ErrorClass::other, "{} ranks need {} open files, but the hard limit (ulimit -Hn) is {}", size_, needed,
              limit.rlim_cur);
+}
+
+std::string Node::name_of_rank(int number) const {
+    return fmt::format("{}rank {}{}", plan_.parent_port.empty() ? "" : "spawned ", number, plan_.whereabouts());
+}
+
+void Node::show_bindings() {
+    const auto say = [this](Message::Kind kind, std::string text) {
+        superior_of(0).tell({kind, Message::own_words, std::move(text)});
+    };
+    if (plan_.binding.display)
+        say(Message::Kind::output,
+            describe_machine(plan_, placement_, plan_.here.machine,
+                             plan_.here.name.empty() ? launch::host_name() : plan_.here.name, shares_));
+    for (int index = 0; plan_.binding.report && index < size_; ++index)
+        say(Message::Kind::error_output,
+            fmt::format("mpiexec: {} is {}\n", name_of_rank(placement_.rank_at({plan_.here.machine, index})),
+                        shares_.empty() ? "not bound" : "bound to processors " + shares_[index].text));
 }
 
 Command Node::command_for(const Program& program) const {
@@ -81,10 +103,10 @@ Superior Node::superior_of(int local_index) {
 void Node::start_next_rank() {
     const int index = static_cast<int>(ranks_.size());
     const int number = placement_.rank_at({plan_.here.machine, index});
-    const std::string name =
-        fmt::format("{}rank {}{}", plan_.parent_port.empty() ? "" : "spawned ", number, plan_.whereabouts());
+    const std::string name = name_of_rank(number);
     const Superior superior = superior_of(index);
-    Descriptor input = number == 0 ? std::move(input_) : Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC));
+    Descriptor input =
+        number == plan_.input_rank ? std::move(input_) : Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC));
     if (plan_.adopts_parent) return ranks_.emplace_back(number, name, superior).adopt({std::move(input), getppid()});
 
     if (const int app_number = plan_.app_number_of(number); app_number != app_number_) {
@@ -95,11 +117,6 @@ void Node::start_next_rank() {
     add_rank_variables(command.environment, number, plan_.size, index, size_);
     command.streams[STDIN_FILENO] = input.get();
     if (!shares_.empty()) command.processors = &shares_[index].processors;
-
-    if (plan_.binding.report) {
-        const std::string where = shares_.empty() ? "not bound" : "bound to processors " + shares_[index].text;
-        superior.tell({Message::Kind::error_output, number, fmt::format("mpiexec: {} is {}\n", name, where)});
-    }
     ranks_.emplace_back(number, name, superior).start(std::move(command), plan_);
 }
 

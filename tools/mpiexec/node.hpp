@@ -14,7 +14,7 @@ public:
     // Gives a way towards the head to someone who takes answers through `reply`.
     using Wiring = std::function<Superior(const Recipient& reply)>;
 
-    // Rank 0 reads `input`, the others nothing.
+    // The plan's input rank reads `input`, the others nothing.
     Node(const Plan& plan, Descriptor input, Wiring wiring);
 
     // Adds to ranks().
@@ -33,6 +33,8 @@ private:
     };
 
     void check_file_limit() const;
+    void show_bindings();
+    std::string name_of_rank(int number) const;
     Command command_for(const Program& program) const;
     Superior superior_of(int local_index);
     void accept();

@@ -1,19 +1,20 @@
 #include "mpiexec/options.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <deque>
+#include <map>
 
-#include "base/error.hpp"
 #include "launch/text.hpp"
+#include "mpiexec/config_file.hpp"
+#include "mpiexec/foreign.hpp"
+#include "mpiexec/input.hpp"
+#include "mpiexec/policy.hpp"
 
 namespace tern::mpiexec {
 namespace {
 
-template <class Value>
-using Choices = std::initializer_list<std::pair<std::string_view, Value>>;
+struct Flag;
 
 class Parser {
 public:
@@ -22,13 +23,18 @@ public:
 
     Section& section() { return options.sections.back(); }
     std::string value();
-    int count() { return to_count(value()); }
-    int to_count(std::string_view text) const;
+    int count() { return to_count(flag_, value()); }
     std::string assignment();
     void set_timeout(const std::string& text);
     void export_variable();
-    void bind_to();
-    void map_by();
+    void set_parameter(std::string_view prefix);
+    // For one of the readers in policy.hpp.
+    void place(decltype(read_map_by)* read) { place(read, value()); }
+    void place(decltype(read_map_by)* read, const std::string& text);
+    void choose_input();
+    void choose_output_directory();
+    void choose_display();
+    void ignore(const std::string& text = "") { options.ignored.push_back(flag_ + text); }
     void choose_launcher();
     void include_file();
     void add_hosts(const HostList& hosts);
@@ -38,11 +44,12 @@ public:
 private:
     std::string take();
     void parse_flag(const std::string& word);
-    template <class Value>
-    Value choose(std::string_view word, Choices<Value> choices) const;
+    void follow_foreign_settings();
 
     std::deque<std::string> words_;
     std::string flag_;  // the one being read
+    std::vector<const Flag*> given_;
+    std::map<decltype(read_map_by)*, std::string> policies_;  // the last text of each
     bool included_file_ = false;
     std::size_t host_count_ = 0;
 };
@@ -65,7 +72,8 @@ constexpr Flag flags[] = {
      [](Parser& p) { p.section().program.variables.push_back(p.assignment()); }},
     {"genv", "-genv NAME VALUE", "set a variable for all programs",
      [](Parser& p) { p.options.variables.push_back(p.assignment()); }},
-    {"x", "-x NAME=VALUE", "the same", [](Parser& p) { p.export_variable(); }},
+    {"x", "-x NAME=VALUE", "the same, but after the first program only for its own",
+     [](Parser& p) { p.export_variable(); }},
     {"host hosts H", "-host A,B:4", "run on these hosts, with 4 slots on B",
      [](Parser& p) { p.add_hosts(parse_host_list(p.value())); }},
     {"hostfile f machinefile machine", "-hostfile FILE", "run on the hosts in FILE",
@@ -73,18 +81,58 @@ constexpr Flag flags[] = {
     {"ppn N npernode perhost", "-ppn N", "place N ranks on each host in turn",
      [](Parser& p) { p.options.ranks_per_host = p.count(); }},
     {"pernode", "", "", [](Parser& p) { p.options.ranks_per_host = 1; }},
-    {"bynode rr", "", "", [](Parser& p) { p.options.round_robin = true; }},
-    {"map-by", "--map-by HOW", "node (round-robin) or ppr:N:node; add :PE=N for N cores a rank",
-     [](Parser& p) { p.map_by(); }},
-    {"bind-to", "--bind-to UNIT", "none, hwthread, core, l1cache, l2cache, l3cache, numa or socket",
-     [](Parser& p) { p.bind_to(); }},
+    {"map-by", "--map-by HOW", "deal ranks out to each node, socket, numa or core; also ppr:N:socket and :PE=N",
+     [](Parser& p) { p.place(read_map_by); }},
+    {"bynode rr", "", "", [](Parser& p) { p.place(read_map_by, "node"); }},
+    {"byslot", "", "", [](Parser& p) { p.place(read_map_by, "slot"); }},
+    {"bycore", "", "", [](Parser& p) { p.place(read_map_by, "core"); }},
+    {"bysocket", "", "", [](Parser& p) { p.place(read_map_by, "socket"); }},
+    {"npersocket", "-npersocket N", "place N ranks on each socket",
+     [](Parser& p) { p.place(read_map_by, fmt::format("ppr:{}:socket", p.count())); }},
+    {"rank-by", "--rank-by ORDER", "slot, node, core, numa, socket, fill or span",
+     [](Parser& p) { p.place(read_rank_by); }},
+    {"bind-to binding", "--bind-to UNIT", "none, hwthread, core, l1cache, l2cache, l3cache, numa or socket",
+     [](Parser& p) { p.place(read_bind_to); }},
+    {"bind-to-core", "", "", [](Parser& p) { p.place(read_bind_to, "core"); }},
+    {"bind-to-socket", "", "", [](Parser& p) { p.place(read_bind_to, "socket"); }},
     {"cpus-per-proc cpus-per-rank", "", "", [](Parser& p) { p.options.binding.cores_per_rank = p.count(); }},
+    {"use-hwthread-cpus", "", "", [](Parser& p) { p.options.binding.grain = Unit::hardware_thread; }},
+    {"oversubscribe", "", "", [](Parser& p) { p.options.binding.may_overload = true; }},
+    {"cpu-set cpu-list", "--cpu-set LIST", "use only these cores of each host, such as 0-3,8",
+     [](Parser& p) { p.place(read_cpu_set); }},
+    {"rankfile rf", "--rankfile FILE", "take each rank's host and cores from FILE",
+     [](Parser& p) { p.options.rank_file = read_rank_file(p.value()); }},
     {"report-bindings", "--report-bindings", "show each rank's processors",
      [](Parser& p) { p.options.binding.report = true; }},
+    {"display-map", "--display-map", "show each rank's host, socket and cores",
+     [](Parser& p) { p.options.binding.display = true; }},
+    {"display", "", "", [](Parser& p) { p.choose_display(); }},
+    {"do-not-launch", "--do-not-launch", "show that for hosts like this one, and start nothing",
+     [](Parser& p) {
+         p.options.binding.display = true;
+         p.options.launches = false;
+     }},
+    {"iface", "-iface NAME", "use this interface for TCP",
+     [](Parser& p) { p.options.variables.push_back("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=" + p.value()); }},
+    {"mca gmca omca", "", "", [](Parser& p) { p.set_parameter("OMPI"); }},
+    {"prtemca", "", "", [](Parser& p) { p.set_parameter("PRTE"); }},
+    {"pmixmca", "", "", [](Parser& p) { p.set_parameter("PMIX"); }},
+    {"stdin", "--stdin RANK", "give standard input to this rank (0), or to none", [](Parser& p) { p.choose_input(); }},
     {"l prepend-rank", "-l", "begin each line of output with \"[RANK] \"",
-     [](Parser& p) { p.options.tagging = Tagging::rank; }},
+     [](Parser& p) { p.options.output.tagging.rank = true; }},
     {"tag-output", "--tag-output", "begin it with \"[1,RANK]<stdout>: \"",
-     [](Parser& p) { p.options.tagging = Tagging::rank_and_stream; }},
+     [](Parser& p) { p.options.output.tagging.rank_and_stream = true; }},
+    {"timestamp-output", "--timestamp-output", "begin it with the time",
+     [](Parser& p) { p.options.output.tagging.time = true; }},
+    {"output-filename", "--output-filename DIR", "copy each rank's output to DIR/1/rank.RANK/stdout and stderr",
+     [](Parser& p) { p.choose_output_directory(); }},
+    {"outfile-pattern outfile", "-outfile-pattern FILE",
+     "send standard output to FILE, where %r is the rank and %h the host",
+     [](Parser& p) { p.options.output.output_pattern = p.value(); }},
+    {"errfile-pattern errfile", "-errfile-pattern FILE", "the same for standard error",
+     [](Parser& p) { p.options.output.error_pattern = p.value(); }},
+    {"quiet q", "--quiet", "do not warn of other MPIs' flags and settings that are ignored",
+     [](Parser& p) { p.options.quiet = true; }},
     {"timeout", "--timeout SECONDS", "end the job after this time, with status 124",
      [](Parser& p) { p.set_timeout(p.value()); }},
     {"summary", "--summary", "show at the end where the time and Tern's memory went",
@@ -111,18 +159,21 @@ constexpr Flag flags[] = {
     {"version V", "--version", "show the version",
      [](Parser& p) { p.options.answer = "mpiexec (Tern MPI) " TERN_VERSION "\n"; }},
 
-    // These ask for what always holds here, or tune parts that only other MPIs have.
-    {"oversubscribe allow-run-as-root use-hwthread-cpus genvall envall q quiet v verbose "
-     "disable-hostname-propagation print-all-exitcodes enable-x disable-x byslot bycore bysocket nooversubscribe",
-     "", "", [](Parser&) {}},
-    {"genvlist envlist arch soft file prefix rank-by iface rmk demux membind memory-alloc-kinds", "", "",
-     [](Parser& p) { p.value(); }},
-    {"mca gmca omca pmixmca prtemca", "", "",
-     [](Parser& p) {
-         p.value();
-         p.value();
-     }},
+    // These ask for what always holds here, or concern parts that only other launchers have.
+    {"allow-run-as-root genvall envall v verbose disable-hostname-propagation disable-x", "", "", [](Parser&) {}},
+    {"prefix demux", "", "", [](Parser& p) { p.value(); }},
+    // These would change the job.
+    {"enable-x nooversubscribe print-all-exitcodes", "", "", [](Parser& p) { p.ignore(); }},
+    {"genvlist envlist arch soft file rmk membind memory-alloc-kinds", "", "",
+     [](Parser& p) { p.ignore(fmt::format(" {:?}", p.value())); }},
 };
+
+const Flag* find_flag(std::string_view name) {
+    const Flag* flag = std::ranges::find_if(flags, [&](const Flag& candidate) {
+        return std::ranges::count(launch::split(candidate.names, " "), name) > 0;
+    });
+    return flag == std::end(flags) ? nullptr : flag;
+}
 
 std::string help_text() {
     std::string text =
@@ -132,7 +183,7 @@ std::string help_text() {
         if (!flag.usage.empty()) text += fmt::format("  {:26}{}\n", flag.usage, flag.help);
     }
     return text +
-           "\nFlags of other launchers that mean nothing here, such as --oversubscribe and --mca, are accepted.\n";
+           "\nOther MPIs' settings, as in --mca, are followed where they choose an interface, provider or binding.\n";
 }
 
 Options Parser::parse() {
@@ -151,18 +202,32 @@ Options Parser::parse() {
         while (!words_.empty() && words_.front() != ":") section().program.command.push_back(take());
         if (section().program.command.empty()) fail(ErrorClass::arg, "no program is given; see mpiexec --help");
     } while (!words_.empty() && take() == ":");
+    if (options.answer.empty()) follow_foreign_settings();
     return std::move(options);
+}
+
+// A flag overrules the setting that stands for it.
+void Parser::follow_foreign_settings() {
+    for (const ImpliedFlag& implied : translate_foreign_settings(options)) {
+        const Flag* flag = find_flag(implied.flag);
+        const bool is_mapped = policies_.contains(read_map_by) || options.ranks_per_host > 0;
+        if (std::ranges::count(given_, flag) > 0 ||
+            (is_mapped && (implied.flag == "map-by" || implied.flag == "ppn")) ||
+            (implied.flag == "bind-to" && policies_.contains(read_bind_to)))
+            continue;
+        given_.push_back(flag);
+        flag_ = implied.setting;
+        words_ = {implied.value};
+        flag->read(*this);
+    }
 }
 
 void Parser::parse_flag(const std::string& word) {
     const std::size_t equals = word.find('=');
     flag_ = word.substr(0, equals);
-    const std::string_view name = std::string_view(flag_).substr(flag_.starts_with("--") ? 2 : 1);
-    const Flag* flag = std::find_if(std::begin(flags), std::end(flags), [&](const Flag& candidate) {
-        const std::vector<std::string_view> names = launch::split(candidate.names, " ");
-        return std::find(names.begin(), names.end(), name) != names.end();
-    });
-    if (flag == std::end(flags)) fail(ErrorClass::arg, "unknown option {}; see mpiexec --help", flag_);
+    const Flag* flag = find_flag(std::string_view(flag_).substr(flag_.starts_with("--") ? 2 : 1));
+    if (!flag) fail(ErrorClass::arg, "unknown option {}; see mpiexec --help", flag_);
+    given_.push_back(flag);
 
     if (equals != word.npos) words_.push_front(word.substr(equals + 1));
     const std::size_t words_left = words_.size();
@@ -182,23 +247,6 @@ std::string Parser::value() {
     return take();
 }
 
-int Parser::to_count(std::string_view text) const {
-    const int number = launch::to_number(text).value_or(0);
-    if (number < 1 || number > most_ranks)
-        fail(ErrorClass::arg, "{} needs a number from 1 to {}, not {:?}", flag_, most_ranks, text);
-    return number;
-}
-
-template <class Value>
-Value Parser::choose(std::string_view word, Choices<Value> choices) const {
-    std::string known;
-    for (const auto& [name, choice] : choices) {
-        if (name.size() == word.size() && strncasecmp(name.data(), word.data(), word.size()) == 0) return choice;
-        known += fmt::format("{}{}", known.empty() ? "" : ", ", name);
-    }
-    fail(ErrorClass::arg, "{} does not know {:?}, only {}", flag_, word, known);
-}
-
 // "NAME VALUE" or "NAME=VALUE"
 std::string Parser::assignment() {
     const std::string name = value();
@@ -208,7 +256,14 @@ std::string Parser::assignment() {
 // A bare name asks for nothing: ranks get the whole environment anyway.
 void Parser::export_variable() {
     const std::string word = value();
-    if (word.find('=') != word.npos) options.variables.push_back(word);
+    if (word.find('=') == word.npos) return;
+    (options.sections.size() == 1 ? options.variables : section().program.variables).push_back(word);
+}
+
+// As in Open MPI, a parameter becomes a variable.
+void Parser::set_parameter(std::string_view prefix) {
+    const std::string name = value();
+    options.variables.push_back(fmt::format("{}_MCA_{}={}", prefix, name, value()));
 }
 
 void Parser::set_timeout(const std::string& text) {
@@ -220,55 +275,43 @@ void Parser::set_timeout(const std::string& text) {
     options.timeout_seconds = seconds > 0 ? std::optional(seconds) : std::nullopt;
 }
 
-// "UNIT", Hydra's "core:N", or Open MPI's "UNIT:QUALIFIER"
-void Parser::bind_to() {
-    using enum Binding::Unit;
-    const std::string text = value();
-    const std::size_t colon = text.find(':');
-    options.binding.unit =
-        choose<Binding::Unit>(std::string_view(text).substr(0, colon), {{"none", none},
-                                                                        {"hwthread", hardware_thread},
-                                                                        {"core", core},
-                                                                        {"l1cache", l1_cache},
-                                                                        {"l2cache", l2_cache},
-                                                                        {"l3cache", l3_cache},
-                                                                        {"numa", numa_node},
-                                                                        {"socket", package},
-                                                                        {"package", package},
-                                                                        {"board", none}});
-    if (colon != text.npos && options.binding.unit <= core && launch::to_number(text.substr(colon + 1)))
-        options.binding.cores_per_rank = to_count(text.substr(colon + 1));
+void Parser::place(decltype(read_map_by)* read, const std::string& text) {
+    const std::string earlier = std::exchange(policies_[read], text);
+    if (!earlier.empty() && earlier != text && options.sections.size() > 1)
+        ignore(fmt::format(" {:?}, as the last one holds for all programs", earlier));
+    read(options, flag_, text);
 }
 
-// "[ppr:N:]UNIT[:QUALIFIER]...". Within a host the ranks always spread evenly, so the smaller units ask for nothing.
-void Parser::map_by() {
+void Parser::choose_input() {
     const std::string text = value();
-    std::vector<std::string_view> parts = launch::split(text, ":,");
-    for (const std::string_view part : parts) {
-        if (part.starts_with("PE=") || part.starts_with("pe="))
-            options.binding.cores_per_rank = to_count(part.substr(3));
-    }
-    if (parts.empty() || text.starts_with(':')) return;
+    options.input_rank = launch::to_number(text).value_or(-1);
+    if (options.input_rank < 0 && !equal_but_for_case(text, "none"))
+        fail(ErrorClass::arg, "{} needs one rank or \"none\", not {:?}", flag_, text);
+    options.input_rank = std::max(options.input_rank, -1);
+}
 
-    const bool counted = parts.size() >= 3 && parts[0] == "ppr";
-    const bool by_host = choose<bool>(parts[counted ? 2 : 0], {{"node", true},
-                                                               {"slot", false},
-                                                               {"hwthread", false},
-                                                               {"core", false},
-                                                               {"l1cache", false},
-                                                               {"l2cache", false},
-                                                               {"l3cache", false},
-                                                               {"numa", false},
-                                                               {"socket", false},
-                                                               {"package", false}});
-    if (counted && by_host) options.ranks_per_host = to_count(parts[1]);
-    options.needs_rank_count = counted && !by_host;
-    options.round_robin = by_host && !counted;
+void Parser::choose_output_directory() {
+    constexpr std::string_view suffix = ":nocopy";
+    std::string& directory = options.output.directory = value();
+    const std::size_t colon = std::min(directory.rfind(':'), directory.size());
+    options.output.copies = !equal_but_for_case(std::string_view(directory).substr(colon), suffix);
+    if (!options.output.copies) directory.erase(colon);
+    if (directory.empty()) fail(ErrorClass::arg, "{} needs a directory", flag_);
+}
+
+void Parser::choose_display() {
+    const std::string text = value();
+    for (const std::string_view word : launch::split(text, ",")) {
+        options.binding.*
+            choose<bool Binding::*>(
+                flag_, word, {{"map", &Binding::display}, {"bind", &Binding::report}, {"bindings", &Binding::report}}) =
+            true;
+    }
 }
 
 void Parser::choose_launcher() {
     using enum Launcher::Kind;
-    options.launcher.kind = choose<Launcher::Kind>(value(), {{"ssh", ssh}, {"slurm", slurm}, {"fork", fork}});
+    options.launcher.kind = choose<Launcher::Kind>(flag_, value(), {{"ssh", ssh}, {"slurm", slurm}, {"fork", fork}});
     options.launcher_chosen = true;
 }
 
@@ -278,45 +321,9 @@ void Parser::add_hosts(const HostList& hosts) {
     section().hosts.insert(section().hosts.end(), hosts.begin(), hosts.end());
 }
 
-// Quotes and backslashes work as in a shell, but nothing is expanded. False if a quote is left open.
-bool append_words(Words& words, std::string_view line) {
-    bool in_word = false;
-    char quote = '\0';
-    for (std::size_t at = 0; at < line.size(); ++at) {
-        const char letter = line[at];
-        if (!quote && (letter == ' ' || letter == '\t')) {
-            in_word = false;
-            continue;
-        }
-        if (!std::exchange(in_word, true)) words.emplace_back();
-        const bool escapes = letter == '\\' && at + 1 < line.size() &&
-                             (!quote || (quote == '"' && std::string_view("\"\\$`").find(line[at + 1]) != line.npos));
-        if (escapes)
-            words.back() += line[++at];
-        else if (quote ? letter == quote : letter == '"' || letter == '\'')
-            quote = quote ? '\0' : letter;
-        else
-            words.back() += letter;
-    }
-    return !quote;
-}
-
-// Each line is a section. '#' begins a comment line and '\' continues a line.
 void Parser::include_file() {
     if (std::exchange(included_file_, true)) fail(ErrorClass::arg, "{} may be given only once", flag_);
-    const std::string path = value();
-    std::optional<std::string> text = launch::read_file(path);
-    if (!text) fail_with_errno(ErrorClass::arg, "cannot read " + path);
-    for (std::size_t at = 0; (at = text->find("\\\n", at)) != text->npos;) text->replace(at, 2, "  ");
-
-    Words included;
-    for (const std::string_view line : launch::split(*text, "\r\n")) {
-        const std::size_t start = line.find_first_not_of(" \t");
-        if (start == line.npos || line[start] == '#') continue;
-        if (!included.empty()) included.emplace_back(":");
-        if (!append_words(included, line))
-            fail(ErrorClass::arg, "{}: a quote is not closed in {:?}", path, line.substr(0, 80));
-    }
+    const Words included = read_config_file(value());
     words_.insert(words_.begin(), included.begin(), included.end());
 }
 

@@ -3,9 +3,10 @@
 
 #include <optional>
 
-#include "mpiexec/console.hpp"
 #include "mpiexec/hosts.hpp"
+#include "mpiexec/outputs.hpp"
 #include "mpiexec/plan.hpp"
+#include "mpiexec/rank_file.hpp"
 
 namespace tern::mpiexec {
 
@@ -15,19 +16,27 @@ struct Section {
     HostList hosts;
 };
 
+// When the next host has its turn: once one is full, after each rank, or after one for each socket or the like.
+enum class Turns { none, each_rank, each_round_of_units };
+
 struct Options {
     std::vector<Section> sections;
     Words variables;
 
     int ranks_per_host = 0;
-    bool round_robin = false;
-    bool needs_rank_count = false;  // asked for ranks by the socket or the like, which we do not count
+    Turns spread = Turns::none;      // decides how many ranks each host gets
+    std::optional<Turns> numbering;  // and this which ones, if not the same
+    std::optional<RankFile> rank_file;
     int universe_size = 0;
     Binding binding;
     Launcher launcher;
     bool launcher_chosen = false;
 
-    Tagging tagging = Tagging::none;
+    bool launches = true;
+    int input_rank = 0;  // -1 for none
+    OutputStyle output;
+    Words ignored;  // flags and settings that would have mattered to another MPI
+    bool quiet = false;
     std::optional<double> timeout_seconds;
     std::string trace_directory;
     std::string answer;  // to --help or --version, in place of a job

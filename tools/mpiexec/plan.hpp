@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "launch/job.hpp"
+#include "launch/machine.hpp"
 
 namespace tern::mpiexec {
 
@@ -20,15 +21,40 @@ struct Program {
     void serialise(auto& archive) { archive(command, ranks, directory, search_path, variables); }
 };
 
+// The parts of a machine. To be bound to the whole of it is to be unbound.
+enum class Unit { unsaid, hardware_thread, core, l1_cache, l2_cache, l3_cache, numa_node, package, machine };
+
+inline std::string_view name_of(Unit unit) {
+    constexpr std::string_view names[] = {"unit",     "hardware thread", "core",   "L1 cache", "L2 cache",
+                                          "L3 cache", "NUMA node",       "socket", "host"};
+    return names[static_cast<int>(unit)];
+}
+
+// Where the ranks of one machine go. A count of 0 was not asked for.
 struct Binding {
-    // What a rank is bound to: its whole share of the cores, or the objects of one kind that the share begins in.
-    enum class Unit { share, none, hardware_thread, core, l1_cache, l2_cache, l3_cache, numa_node, package };
+    // Processors by number: one each in the kernel's order, `lists` of the kernel's ids for the machine's ranks in
+    // turn, or one of `lists` for each rank of the job. These overrule the units.
+    enum class Listing { none, by_id, in_turn, by_rank };
 
-    Unit unit = Unit::share;
-    int cores_per_rank = 0;  // 0 if not asked for
+    Unit bind_to = Unit::unsaid;
+    int bound_units = 0;
+    Unit map_by = Unit::unsaid;
+    int mapped_units = 1;  // that count as one
+    int ranks_per_unit = 0;
+    int cores_per_rank = 0;
+    Unit rank_by = Unit::unsaid;
+    Unit grain = Unit::core;  // what `cores_per_rank`, `cpu_set` and a rank file count
+    bool may_overload = false;
+    std::string cpu_set;
+    Listing listing = Listing::none;
+    Words lists;
     bool report = false;
+    bool display = false;
 
-    void serialise(auto& archive) { archive(unit, cores_per_rank, report); }
+    void serialise(auto& archive) {
+        archive(bind_to, bound_units, map_by, mapped_units, ranks_per_unit, cores_per_rank, rank_by, grain,
+                may_overload, cpu_set, listing, lists, report, display);
+    }
 };
 
 // How agents are started on other hosts.
@@ -78,19 +104,33 @@ struct Plan {
     bool adopts_parent = false;  // the only rank is not started: it is the process that started mpiexec
     bool output_to_terminal = false;
     bool shares_output = false;  // the job's only rank writes straight to mpiexec's output
+    int input_rank = 0;          // which reads mpiexec's standard input; -1 for none
+    int input_machine = 0;
 
     Host here;
     std::vector<Host> below;  // the hosts that this agent answers for, in the order of their machines
 
     void serialise(auto& archive) {
         archive(id, key[0], key[1], size, universe_size, mapping, programs, variables, launch_directory, binding,
-                launcher, parent_port, other_ranks_here, output_to_terminal, shares_output, here, below);
+                launcher, parent_port, other_ranks_here, output_to_terminal, shares_output, input_rank, input_machine,
+                here, below);
     }
 
     int app_number_of(int rank) const {
         int number = 0;
         while ((rank -= programs[number].ranks) >= 0) ++number;
         return number;
+    }
+
+    bool takes_input(const Host& host) const { return input_rank >= 0 && host.machine == input_machine; }
+
+    // By machine, in a plan that no agent has divided yet.
+    Words host_names() const {
+        Words names;
+        for (const Host& host : below) names.push_back(host.name);
+        if (here.machine != Host::no_machine)
+            names.insert(names.begin() + here.machine, here.name.empty() ? launch::host_name() : here.name);
+        return names;
     }
 
     // " on HOST", for messages.

@@ -5,7 +5,7 @@
 
 namespace tern::mpiexec {
 
-// Prints a warning for each misspelt variable, and throws if a value is bad.
+// Prints a warning for what is ignored and for each misspelt variable, and throws if a value is bad.
 void review_settings(const Options& options);
 
 }  // namespace tern::mpiexec

@@ -7,12 +7,12 @@
 #include <sys/resource.h>
 
 #include "base/error.hpp"
-#include "base/settings.hpp"
 #include "launch/machine.hpp"
 #include "launch/text.hpp"
 #include "survey/footprint.hpp"
 #include "transport/fabric/adapters.hpp"
 #include "transport/fabric/frame.hpp"
+#include "transport/fabric/interfaces.hpp"
 #include "transport/fabric/startup.hpp"
 
 namespace tern::transport::fabric {
@@ -48,7 +48,7 @@ std::string name_of(const fi_info& offer) {
 }
 
 std::string unused_adapter() {
-    const bool was_chosen = !launch::variable("FI_PROVIDER").empty() || !setting_text(Setting::interface).empty();
+    const bool was_chosen = !launch::variable("FI_PROVIDER").empty() || is_interface_chosen();
     const std::string adapter = was_chosen ? "" : active_rdma_adapter();
     if (adapter.empty()) return {};
     return fmt::format("{} is up, but libfabric offers no provider for it (FI_LOG_LEVEL=info makes it say why)",

@@ -7,10 +7,10 @@
 #include <tuple>
 
 #include "base/error.hpp"
-#include "base/settings.hpp"
 #include "launch/text.hpp"
 #include "transport/fabric/adapters.hpp"
 #include "transport/fabric/frame.hpp"
+#include "transport/fabric/interfaces.hpp"
 
 namespace tern::transport::fabric {
 namespace {
@@ -83,19 +83,6 @@ auto drawbacks(const Info& offer) {
                       provider.standing());
 }
 
-void keep_wanted_interface(std::vector<Info>& offers) {
-    const std::string_view wanted = setting_text(Setting::interface);
-    if (wanted.empty()) return;
-    std::string names;
-    for (const Info& offer : offers)
-        if (const auto name = fmt::format(", {}", offer->domain_attr->name);
-            (names + ',').find(name + ',') == name.npos)
-            names += name;
-    std::erase_if(offers, [&](const Info& offer) { return wanted != offer->domain_attr->name; });
-    if (offers.empty())
-        fail(ErrorClass::other, "TERN_INTERFACE is \"{}\", but libfabric offers only {}", wanted, names.substr(2));
-}
-
 }  // namespace
 
 const Provider& Provider::of(const fi_info& offer) { return provider_named(offer.fabric_attr->prov_name); }
@@ -117,7 +104,7 @@ std::vector<Info> find_offers(const launch::Job& job, int least_standing) {
              "libfabric has no provider of reliable, ordered messages here (FI_PROVIDER is \"{}\"); "
              "FI_LOG_LEVEL=info makes it say why",
              launch::variable("FI_PROVIDER"));
-    keep_wanted_interface(offers);
+    keep_wanted_interfaces(offers);
     std::erase_if(offers, [&](const Info& offer) { return Provider::of(*offer).standing() < least_standing; });
     if (offers.empty())
         fail(ErrorClass::other, "libfabric's provider {} is all that another rank has, and this one has none like it",

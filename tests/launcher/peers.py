@@ -86,7 +86,8 @@ class OpenMpi(Peer):
                    **options)
 
     def map(self, machine: str, *flags: Word, variables: dict[str, str] | None = None) -> Result:
-        return self.run("--do-not-launch", "--display-map", *flags, "true",
+        dry = () if "--rankfile" in flags and self.version == "4" else ("--do-not-launch",)  # it cannot do both
+        return self.run(*dry, "--display-map", *flags, "true",
                         variables={"HWLOC_SYNTHETIC": machine} | (variables or {}))
 
     def bindings(self, machine: str, *flags: Word, variables: dict[str, str] | None = None) -> str:
@@ -121,7 +122,7 @@ class Hydra(Peer):
                         for bits in by_rank(r"process (\d+) binding: ([01]+)", result))
 
     def hosts(self, *flags: Word) -> list[str]:
-        return by_rank(r"(\d+) (.*)", self.run(*flags, "sh", "-c", "echo $PMI_RANK $MPIR_CVAR_CH3_INTERFACE_HOSTNAME"))
+        return by_rank(r"(\d+) (.*)", self.run("-prepend-pattern", "%r %h", *flags, "echo"))
 
 
 TERN, OPEN_MPI, HYDRA = Tern(), OpenMpi(), Hydra()

@@ -39,6 +39,8 @@ class Flags(Case):
                               "\ufeff#!/bin/sh\n": "byte order mark", "#! /no/sh -e\n": 'interpreter "/no/sh"'}.items():
             with self.subTest(text):
                 self.fails(mpiexec("-n", 3, self.write("script", text)), 127, f"script: .*{message}")
+        result = mpiexec("-n", 30, "echo", "started", ":", self.write("script", "true\r\n"))
+        self.assertEqual((result.returncode, result.stdout), (127, ""))
         self.fails(mpiexec("true\r"), 127, "job script.*CRLF")
         self.fails(mpiexec("true", "input\r"), 0, "job script.*CRLF")
 

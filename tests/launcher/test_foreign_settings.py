@@ -29,6 +29,8 @@ class Followed(Case):
         self.prints(mpiexec(*flags, *SHOW, variables=assignments("FI_PROVIDER=efa I_MPI_OFI_PROVIDER=psm3")), ["cxi|"])
         self.prints(mpiexec("-x", "FI_PROVIDER=efa", *flags, *SHOW), ["efa|"])
         self.assertEqual(TERN.bindings(TWO_SOCKETS, "-n", 2, "--bind-to-core", variables={"I_MPI_PIN": "0"}), "0 1")
+        self.assertEqual(TERN.bindings(TWO_SOCKETS, "--map-by", "slot:PE=2", variables={"I_MPI_PIN_DOMAIN": "1"}),
+                         "0-1")
 
     def test_bindings(self) -> None:
         for variables, cores in {
@@ -71,6 +73,10 @@ class Ignored(Case):
     def test_harmless_ones_pass_in_silence(self) -> None:
         self.succeeds(mpiexec("--mca", "btl_base_warn_component_unused", 0, "--prefix", "/opt", "true",
                               variables={"I_MPI_ROOT": "/opt", "OMPI_MCA_rmaps_base_oversubscribe": "1"}))
+
+    def test_a_rank_file_leaves_no_room_for_a_mapping(self) -> None:
+        ranks = self.write("ranks", "rank 0=localhost slot=0")
+        self.fails(mpiexec("-rf", ranks, "--map-by", "socket", "true"), 0, "beside the rank file")
 
     def test_programs_cannot_differ_in_binding(self) -> None:
         self.fails(mpiexec("--bind-to", "core", "true", ":", "--bind-to", "none", "true"), 0, '--bind-to "core"')

@@ -78,11 +78,11 @@ class Rows(Case):
     def test_ranks_for_each(self) -> None:
         self.same(OPEN_MPI, lambda each: each.hosts("-H", f"{A}:4,{B}:4", "-N", 2), [A, A, B, B])
         self.same(HYDRA, lambda each: each.hosts("-hosts", f"{A},{B}", "-ppn", 2, "-n", 3), [A, A, B])
-        self.same_cores(OPEN_MPI, "-npersocket 1", "0-7 8-15")
+        self.same_cores(OPEN_MPI, "-npersocket 2", "0-7 0-7 8-15 8-15")
 
     @row("read programs from a file")
     def test_file_of_programs(self) -> None:
-        programs = self.write("programs", "# two\n-n 2 echo a # of them\n\n-n 1 echo b\n")
+        programs = self.write("programs", "# two\n-n 2 echo a\n\n-n 1 echo b\n")
         self.same_lines(OPEN_MPI, ("--app", programs), "a", "a", "b")
         self.same_lines(HYDRA, ("-configfile", programs), "a", "a", "b")
 
@@ -191,16 +191,18 @@ class Rows(Case):
     @row("bind through the environment")
     def test_binding_variables(self) -> None:
         self.same_cores(HYDRA, "-n 3", "0 8 1", HYDRA_BINDING="core", HYDRA_MAPPING="socket")
-        self.same_cores(OPEN_MPI, "", "0 8", OMPI_MCA_hwloc_base_binding_policy="core",
-                        OMPI_MCA_rmaps_base_mapping_policy="ppr:1:socket")
+        prefix, level = {"4": ("OMPI", "base"), "5": ("PRTE", "default")}[OPEN_MPI.version]
+        self.same_cores(OPEN_MPI, "", "0 8", **{f"{prefix}_MCA_hwloc_{level}_binding_policy": "core",
+                                                f"{prefix}_MCA_rmaps_{level}_mapping_policy": "ppr:1:socket"})
 
     @row("choose the compiler")
     def test_compilers(self) -> None:
         for launcher, prefix in (TERN, "TERN"), (OPEN_MPI, "OMPI"), (HYDRA, "MPICH"):
-            for wrapper, suffix in ("mpicc", "CC"), ("mpicxx", "CXX"), ("mpifort", "FC"):
+            for wrapper, suffix, real in ("mpicc", "CC", "cc"), ("mpicxx", "CXX", "c++"), ("mpifort", "FC", "gfortran"):
                 if launcher.command(wrapper).exists():
-                    shown = run(launcher.command(wrapper), "-show", variables={f"{prefix}_{suffix}": "chosen"})
-                    self.assertEqual(shown.stdout.split()[0], "chosen")
+                    compiler = self.write("chosen", f'#!/bin/sh\nexec {real} "$@"\n')
+                    shown = run(launcher.command(wrapper), "-show", variables={f"{prefix}_{suffix}": str(compiler)})
+                    self.assertEqual(shown.stdout.split()[0], str(compiler))
 
     @row("describe the install")
     def test_descriptions(self) -> None:
@@ -219,7 +221,8 @@ class Rows(Case):
     def test_default_binding(self) -> None:
         self.assertEqual(TERN.bindings(TWO_SOCKETS, "-n", 4), "0-3 4-7 8-11 12-15")
         self.assertEqual(OPEN_MPI.bindings(TWO_SOCKETS, "-n", 2), "0 1")
-        self.assertEqual(sorted(OPEN_MPI.bindings(TWO_SOCKETS, "-n", 4).split()), ["0-7", "0-7", "8-15", "8-15"])
+        self.assertEqual(OPEN_MPI.bindings(TWO_SOCKETS, "-n", 3),
+                         {"4": "0-7 8-15 0-7", "5": "0 1 2"}[OPEN_MPI.version])
         self.assertEqual(lines(HYDRA.run("-n", 2, "nproc")), [str(len(os.sched_getaffinity(0)))] * 2)
 
     @row("`--map-by socket`")
@@ -239,6 +242,12 @@ class Rows(Case):
         flags = "-n", 3, "--map-by", "slot:PE=3"
         self.assertEqual(TERN.bindings(TWO_SOCKETS, *flags), "0-2 3-5 8-10")
         self.assertEqual(OPEN_MPI.bindings(TWO_SOCKETS, *flags).split()[2], {"4": "6-8", "5": "8-10"}[OPEN_MPI.version])
+
+    @row("`--map-by ppr:1:socket`")
+    def test_few_ranks(self) -> None:
+        self.assertEqual(TERN.bindings(TWO_SOCKETS, "--map-by", "ppr:1:socket"), "0-7 8-15")
+        self.assertEqual(OPEN_MPI.bindings(TWO_SOCKETS, "--map-by", "ppr:1:socket"),
+                         {"4": "0 8", "5": "0-7 8-15"}[OPEN_MPI.version])
 
     @row("`-x` before the first program")
     def test_first_export(self) -> None:

@@ -36,7 +36,7 @@ BINDINGS = {TWO_SOCKETS: """
     --map-by ppr:2:socket                                | 0-7 0-7 8-15 8-15       | 4 5
     --map-by ppr:2:socket:PE=3                           | 0-2 3-5 8-10 11-13      | 4 5
     -n 3 --map-by ppr:2:socket:PE=3                      | 0-2 3-5 8-10            | 4
-    --map-by ppr:1:l3cache:PE=2                          | 0-1 4-5 8-9 12-13       | 4 5
+    -n 4 --map-by ppr:1:l3cache:PE=2                     | 0-1 4-5 8-9 12-13       | 4 5
     --map-by ppr:3:node:PE=4                             | 0-3 4-7 8-11            | 4 5
     -npersocket 2 --bind-to core                         | 0 1 8 9                 | 4 5
     -n 5 --map-by socket --bind-to core --rank-by slot   | 0 8 1 9 2               | 4 5
@@ -52,7 +52,7 @@ BINDINGS = {TWO_SOCKETS: """
     -n 3 --map-by core:PE=4                              | 0-3 4-7 8-11            |
     -n 3 --map-by slot:PE=8                              | 0-3 4-7 8-11            |
     -n 3 --map-by slot:PE=4 --bind-to socket             | 0-7 0-7 8-15            |
-    -n 3 --oversubscribe --map-by socket:PE=8            | 0-7 8-15 0-7            |
+    -n 5 --oversubscribe --map-by socket:PE=8            | 0-7 8-15 0-7 8-15 0-7   |
     -n 3                                                 | 0-3 4-7 8-15            |
     -n 5                                                 | 0-1 2-4 5-7 8-11 12-15  |
     -n 3 --cpu-set 7-13                                  | 8-9 10-11 12-13         |
@@ -64,7 +64,7 @@ BINDINGS = {TWO_SOCKETS: """
     -n 5 --map-by socket --bind-to numa                  | 0-3 8-11 4-7 12-15 0-3  | 4 H
     -n 5 --map-by numa --bind-to socket                  | 0-7 0-7 8-15 8-15 0-7   | 4 H
     -n 3 --map-by numa:PE=2                              | 0-1 4-5 8-9             | 4 5
-    --map-by ppr:1:numa                                  | 0-3 4-7 8-11 12-15      | 4 5
+    -n 4 --map-by ppr:1:numa                             | 0-3 4-7 8-11 12-15      | 4 5
     -n 2                                                 | 0-7 8-15                |
     -n 3                                                 | 0-3 4-7 8-15            |
     -n 5                                                 | 0-1 2-3 4-7 8-11 12-15  |
@@ -79,12 +79,12 @@ HOSTS = """
     -host A:4,B:4 -n 5 --map-by node --rank-by slot      | A A A B B               | 4 5
     -host A:4,B:4 -n 5 --map-by socket                   | A A A A B               | 4 5
     -host A:4,B:4 -n 6 --map-by socket:span              | A A B B A A             | 5
-    -host A:4,B:4 --map-by ppr:1:socket                  | A A B B                 | 4 5
+    -host A:4,B:4 --map-by ppr:1:socket                  | A A B B                 | 5
     -host A:4,B:4 -N 1                                   | A B                     | 4 5
     -host A,B -ppn 2 -n 5                                | A A B B A               | H
 """
 A, B = "127.0.0.2", "127.0.0.3"
-RANK_FILE = "rank 0=localhost slot=1:0-2\nrank 1=localhost slot=3,5\nrank 2=localhost slot=0:*\n"
+RANK_FILE = "rank 0=localhost slot=0:0-2\nrank 1=localhost slot=3,5\nrank 2=localhost slot=1:*\n"
 
 
 def rows(table: str) -> list[list[str]]:
@@ -105,7 +105,7 @@ class Tables(Case):
                     self.assertEqual(launcher.hosts(*flags.split()), hosts.split())
         if mark != "H":
             self.assertEqual(launcher.bindings(TWO_SOCKETS, "--rankfile", self.write("ranks", RANK_FILE)),
-                             "8-10 3,5 0-7")
+                             "0-2 3,5 8-15")
 
     def test_tern(self) -> None:
         self.compare(TERN, "")

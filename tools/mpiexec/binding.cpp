@@ -65,13 +65,15 @@ public:
             width_ = binding.cores_per_rank;
         }
         exclusive_ = unit_ <= Unit::core && (binding.cores_per_rank > 0 || binding.bound_units > 0);
-        if (exclusive_ && !binding.may_overload && ranks * width_ > count_units(machine, unit_))
+        const long needed = ranks * width_;
+        if (exclusive_ && needed > count_units(machine, unit_) && needed <= std::ssize(machine))
             unit_ = Unit::hardware_thread;
         units_ = units_in(machine, unit_);
-        width_ = binding.may_overload || !exclusive_ ? std::min(width_, std::ssize(units_)) : width_;
-        if (exclusive_ && !binding.may_overload && ranks * width_ > std::ssize(units_))
+        exclusive_ = exclusive_ && !binding.may_overload;
+        if (exclusive_ && needed > std::ssize(units_))
             fail(ErrorClass::arg, "{} ranks with {} cores each need {} cores, but only {} are allowed", ranks, width_,
-                 ranks * width_, units_.size());
+                 needed, units_.size());
+        width_ = std::min(width_, std::ssize(units_));
         choose_domains();
     }
 
@@ -137,7 +139,7 @@ private:
     }
 
     Processors take_from(Domain& domain) const {
-        if (exclusive_ && !binding_.may_overload && domain.taken >= domain.places)
+        if (exclusive_ && domain.taken >= domain.places)
             fail(ErrorClass::arg, "a {} has room for {} ranks of {} cores, but --map-by puts more there",
                  name_of(binding_.map_by), domain.places, width_);
         const long first = domain.first_unit + domain.taken++ % std::max(domain.places, 1L) * width_;

@@ -72,7 +72,7 @@ void translate_intel_domain(Translation& t) {
     else if (t.is("cache[123]"))
         t.imply("bind-to", fmt::format("l{}cache", t.value.back()));
     else if (launch::to_number(size))
-        t.imply("bind-to", "hwthread:" + size);
+        t.imply("bind-to", fmt::format("hwthread:{}:overload-allowed", size));
     else
         t.ignored = !t.is("auto auto:compact");
 }
@@ -91,6 +91,7 @@ void translate_intel_list(Translation& t) {
 }
 
 void translate_mvapich_list(Translation& t) {
+    if (t.environment.get("MV2_ENABLE_AFFINITY") == "0" || t.environment.get("MVP_ENABLE_AFFINITY") == "0") return;
     std::string lists = t.value;
     std::ranges::replace(lists, ',', '+');
     std::ranges::replace(lists, ':', ',');
@@ -147,7 +148,7 @@ constexpr ForeignSetting foreign_settings[] = {
      "*_MCA_mpi_yield_when_idle",
      [](Translation&) {}},
     {"*_MCA_hwloc_* *_MCA_rmaps_* *_MCA_*_if_??clude *_MCA_*sh_agent *_MCA_*hostfile I_MPI_PIN_* I_MPI_*HOST_FILE "
-     "I_MPI_HYDRA_BOOTSTRAP* HYDRA_HOST_FILE HYDRA_MEMBIND MV[2P]_*BINDING_* MPICH_OFI_NIC_* MPICH_RANK_REORDER_*",
+     "HYDRA_HOST_FILE HYDRA_MEMBIND MV[2P]_*BINDING_* MPICH_OFI_NIC_* MPICH_RANK_REORDER_*",
      [](Translation& t) { t.ignored = true; }},
 };
 

@@ -101,6 +101,11 @@ Superior Node::superior_of(int local_index) {
 }
 
 void Node::start_next_rank() {
+    if (prepared_ < size_ && !plan_.adopts_parent) {
+        const int app_number = plan_.app_number_of(placement_.rank_at({plan_.here.machine, prepared_++}));
+        if (!commands_.contains(app_number)) commands_[app_number] = command_for(plan_.programs[app_number]);
+        return;
+    }
     const int index = static_cast<int>(ranks_.size());
     const int number = placement_.rank_at({plan_.here.machine, index});
     const std::string name = name_of_rank(number);
@@ -109,11 +114,7 @@ void Node::start_next_rank() {
         number == plan_.input_rank ? std::move(input_) : Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC));
     if (plan_.adopts_parent) return ranks_.emplace_back(number, name, superior).adopt({std::move(input), getppid()});
 
-    if (const int app_number = plan_.app_number_of(number); app_number != app_number_) {
-        command_ = command_for(plan_.programs[app_number]);
-        app_number_ = app_number;
-    }
-    Command command = command_;
+    Command command = commands_.at(plan_.app_number_of(number));
     add_rank_variables(command.environment, number, plan_.size, index, size_);
     command.streams[STDIN_FILENO] = input.get();
     if (!shares_.empty()) command.processors = &shares_[index].processors;

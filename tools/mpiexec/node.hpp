@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <list>
+#include <map>
 
 #include "mpiexec/binding.hpp"
 #include "mpiexec/rank.hpp"
@@ -17,7 +18,7 @@ public:
     // The plan's input rank reads `input`, the others nothing.
     Node(const Plan& plan, Descriptor input, Wiring wiring);
 
-    // Adds to ranks().
+    // Adds to ranks(), once earlier calls have found all programs. So a bad one stops the job before any has run.
     void start_next_rank();
 
     int size() const { return size_; }
@@ -52,8 +53,8 @@ private:
 
     Descriptor input_;
     std::vector<Share> shares_;
-    int app_number_ = -1;
-    Command command_;  // what the ranks of that program have in common
+    std::map<int, Command> commands_;  // what the ranks of each program have in common
+    int prepared_ = 0;                 // the ranks whose commands are among those
 
     std::deque<Rank> ranks_;
     std::list<Stranger> strangers_;

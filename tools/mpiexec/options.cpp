@@ -14,8 +14,6 @@
 namespace tern::mpiexec {
 namespace {
 
-struct Flag;
-
 class Parser {
 public:
     explicit Parser(const Words& arguments) : words_(arguments.begin(), arguments.end()) {}
@@ -47,8 +45,7 @@ private:
     void follow_foreign_settings();
 
     std::deque<std::string> words_;
-    std::string flag_;  // the one being read
-    std::vector<const Flag*> given_;
+    std::string flag_;                                        // the one being read
     std::map<decltype(read_map_by)*, std::string> policies_;  // the last text of each
     bool included_file_ = false;
     std::size_t host_count_ = 0;
@@ -203,22 +200,27 @@ Options Parser::parse() {
         if (section().program.command.empty()) fail(ErrorClass::arg, "no program is given; see mpiexec --help");
     } while (!words_.empty() && take() == ":");
     if (options.answer.empty()) follow_foreign_settings();
+    const Binding& binding = options.binding;
+    if (options.rank_file && (options.ranks_per_host > 0 || binding.map_by != Unit::unsaid || options.numbering ||
+                              binding.cores_per_rank > 0 || binding.bind_to > Unit::core))
+        options.ignored.emplace_back("the mapping and binding that are asked for beside the rank file");
     return std::move(options);
 }
 
-// A flag overrules the setting that stands for it.
+// A flag overrules the setting that stands for it. Intel MPI's and MVAPICH's bindings are mappings too.
 void Parser::follow_foreign_settings() {
+    const bool mapped = policies_.contains(read_map_by) || options.binding.cores_per_rank > 0 || options.rank_file;
+    std::map<std::string, bool> settled{{"map-by", mapped || options.ranks_per_host > 0},
+                                        {"ppn", mapped || options.ranks_per_host > 0},
+                                        {"bind-to", policies_.contains(read_bind_to)},
+                                        {"rank-by", policies_.contains(read_rank_by)},
+                                        {"cpu-set", !options.binding.cpu_set.empty()}};
     for (const ImpliedFlag& implied : translate_foreign_settings(options)) {
-        const Flag* flag = find_flag(implied.flag);
-        const bool is_mapped = policies_.contains(read_map_by) || options.ranks_per_host > 0;
-        if (std::ranges::count(given_, flag) > 0 ||
-            (is_mapped && (implied.flag == "map-by" || implied.flag == "ppn")) ||
-            (implied.flag == "bind-to" && policies_.contains(read_bind_to)))
-            continue;
-        given_.push_back(flag);
+        const bool maps = implied.setting.starts_with("I_MPI_") || implied.setting.starts_with("MV");
+        if ((maps && mapped) || std::exchange(settled.at(implied.flag), true)) continue;
         flag_ = implied.setting;
         words_ = {implied.value};
-        flag->read(*this);
+        find_flag(implied.flag)->read(*this);
     }
 }
 
@@ -227,7 +229,6 @@ void Parser::parse_flag(const std::string& word) {
     flag_ = word.substr(0, equals);
     const Flag* flag = find_flag(std::string_view(flag_).substr(flag_.starts_with("--") ? 2 : 1));
     if (!flag) fail(ErrorClass::arg, "unknown option {}; see mpiexec --help", flag_);
-    given_.push_back(flag);
 
     if (equals != word.npos) words_.push_front(word.substr(equals + 1));
     const std::size_t words_left = words_.size();

@@ -217,6 +217,17 @@ class Rows(Case):
                  for each in os.sched_getaffinity(0)}
         self.assertGreaterEqual(len(lines(OPEN_MPI.run(*SPEAK))), len(cores))
 
+    @row("`-host a,b -n 3`, with no slots")
+    def test_hosts_without_slots(self) -> None:
+        flags = "-host", f"{A},{B}", "-n", 3
+        self.assertEqual((TERN.hosts(*flags), HYDRA.hosts(*flags)), ([A, A, B], [A, B, A]))
+        self.assertIn("not enough slots", OPEN_MPI.map(TWO_SOCKETS, *flags).stderr)
+
+    @row("`--map-by core` alone")
+    def test_mapping_implies_binding(self) -> None:
+        self.same_cores(OPEN_MPI, "-n 3 --map-by core", "0 1 2")
+        self.assertEqual(lines(HYDRA.run("-n", 2, "-map-by", "core", "nproc")), [str(len(os.sched_getaffinity(0)))] * 2)
+
     @row("Binding without flags")
     def test_default_binding(self) -> None:
         self.assertEqual(TERN.bindings(TWO_SOCKETS, "-n", 4), "0-3 4-7 8-11 12-15")
@@ -225,7 +236,7 @@ class Rows(Case):
                          {"4": "0-7 8-15 0-7", "5": "0 1 2"}[OPEN_MPI.version])
         self.assertEqual(lines(HYDRA.run("-n", 2, "nproc")), [str(len(os.sched_getaffinity(0)))] * 2)
 
-    @row("`--map-by socket`")
+    @row("`--map-by socket --bind-to core`")
     def test_order_of_sockets(self) -> None:
         flags = "-n 3 --map-by socket --bind-to core"
         self.same_cores(HYDRA, flags, "0 8 1")

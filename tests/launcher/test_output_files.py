@@ -1,6 +1,6 @@
 """Output in files for each rank, and input for a rank other than the first."""
 
-from support import Case, mpiexec, pretend
+from support import ACTOR, Case, mpiexec, pretend
 
 SPEAK = "sh", "-c", "echo out $PMI_RANK; printf 'err %s' $PMI_RANK >&2"
 
@@ -27,6 +27,11 @@ class Files(Case):
                          cwd=self.scratch)
         self.assertRegex(result.stderr, "not bound\n.*status 3")
         self.assertEqual(self.written(), {"o": "".join(f"{number + 1}\n" for number in range(300000))})
+
+    def test_a_spawned_job_has_files_of_its_own(self) -> None:
+        self.prints(mpiexec(*pretend("a"), "-outfile-pattern", "%g.%r", ACTOR, "spawn", ACTOR, cwd=self.scratch), [])
+        self.assertEqual({name: text[:11] for name, text in self.written().items()},
+                         {"0.0": "", "1.0": "rank 0 of 2", "1.1": "rank 1 of 2"})
 
     def test_files_that_cannot_be_written(self) -> None:
         result = mpiexec("--output-filename", self.write("file", ""), "echo", "started")

@@ -70,6 +70,14 @@ class Providers(Case):
         self.assertRegex(info("psm3"), r"(?s)provider psm3 on lo\n.*tagged messages.*look every millisecond")
         self.assertRegex(info("verbs,broken"), r"because +verbs;ofi_rxm on lo does not open")
 
+    def test_other_mpis_choose_interfaces_for_tcp_apart_from_adapters(self) -> None:
+        for variable, value, chosen in (("OMPI_MCA_btl_tcp_if_include", "tin0", "verbs;ofi_rxm on mock"),
+                                        ("OMPI_MCA_btl_openib_if_include", "mock2:1", "verbs;ofi_rxm on mock2"),
+                                        ("UCX_NET_DEVICES", "lo", "(tcp|net).* on lo"),
+                                        ("TERN_INTERFACE", "^mock0,mock1,mock2", "verbs;ofi_rxm on mock3")):
+            self.assertRegex(info("verbs,four_adapters", **{"TERN_INTERFACE": ""} | {variable: value}),
+                             f"provider {chosen}")
+
     def test_a_monitor_that_is_denied_is_not_forced(self) -> None:
         for provider in "cxi", "efa", "verbs":
             self.prints(run(DENY, MPIEXEC, *having(provider, provider)), introductions([0], [1]))

@@ -31,7 +31,7 @@ class Completion(Case):
         (self.scratch / "file").touch()
         for line, expected in {
             "tern r": "report run", "tern report --o": "--output", "tern run printe": "printenv",
-            "mpirun --ti": "--timeout", "mpiexec -n 2 --bind-to n": "none numa", "mpiexec -wdir f": "folder",
+            "mpirun --timeo": "--timeout", "mpiexec -n 2 --bind-to n": "none numa", "mpiexec -wdir f": "folder",
             "mpiexec -env A b -x C=d -host e:2 printe": "printenv", "mpiexec -n ": "",
             "mpiexec ./a --ti": "", "mpiexec ./a : -wd": "-wdir", "mpif90 -lin": "-link-info",
             "mpicc --showme:inc": "incdirs", "tern-bench --format j": "json", "tern-bench -m 8 start": "start-up",

@@ -26,7 +26,7 @@ struct InterfaceChoice {
 std::vector<InterfaceChoice> interface_choices() {
     using enum InterfaceChoice::Scope;
     if (const std::string_view own = setting_text(Setting::interface); !own.empty())
-        return {{.variable = "TERN_INTERFACE", .list = own}};
+        return {{"TERN_INTERFACE", all, false, own}};
     std::vector<InterfaceChoice> choices{{"OMPI_MCA_btl_tcp_if_include", sockets},
                                          {"OMPI_MCA_btl_tcp_if_exclude", sockets, true},
                                          {"OMPI_MCA_btl_openib_if_include", adapters},
@@ -36,10 +36,7 @@ std::vector<InterfaceChoice> interface_choices() {
                                          {"I_MPI_HYDRA_IFACE", sockets},
                                          {"MV2_IBA_HCA", adapters},
                                          {"UCX_NET_DEVICES"}};
-    for (InterfaceChoice& choice : choices) {
-        choice.list = launch::variable(choice.variable);
-        choice.excludes = choice.excludes || choice.list.starts_with('^');
-    }
+    for (InterfaceChoice& choice : choices) choice.list = launch::variable(choice.variable);
     std::erase_if(choices, [](const InterfaceChoice& choice) { return choice.list.empty() || choice.list == "all"; });
     return choices;
 }
@@ -68,10 +65,11 @@ void follow_choice(const InterfaceChoice& choice, std::vector<Info>& offers) {
             if (names_offer(item, *offer)) listed.insert(offer->domain_attr->name);
         }
     }
+    const bool excludes = choice.excludes || choice.list.starts_with('^');
     std::erase_if(offers, [&](const Info& offer) {
         using enum InterfaceChoice::Scope;
         const bool concerned = choice.scope == all || (choice.scope == sockets) == Provider::of(*offer).uses_sockets();
-        return concerned && listed.contains(offer->domain_attr->name) == choice.excludes;
+        return concerned && listed.contains(offer->domain_attr->name) == excludes;
     });
     if (offers.empty())
         fail(ErrorClass::other, "{} is \"{}\", but libfabric offers only {}", choice.variable, choice.list,

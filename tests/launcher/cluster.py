@@ -1,5 +1,6 @@
 """Jobs on the hosts that `in-cluster` sets up. Classes run in the order of their names, so node4 is destroyed last."""
 
+import collections
 import contextlib
 import os
 import re
@@ -71,6 +72,42 @@ class ClusterCase(Case):
         self.assertNotIn("tern.surveyed", result.stderr)
 
 
+class GridEngine(ClusterCase):
+    @classmethod
+    def setUpClass(cls) -> None:
+        result = run(Path(__file__).with_name("start-grid-engine"))
+        assert result.returncode == 0, result.stdout + result.stderr
+
+    def submit(self, environment: str, slots: int, script: str) -> str:
+        """Gives the job's number. The script's output comes in `lines`."""
+        self.output = self.write("output", "")
+        return run("qsub", "-terse", "-pe", environment, slots, "-l", "h_rt=60", "-j", "y", "-o", self.output, "-v",
+                   "MPIEXEC_TIMEOUT", stdin=f"PATH='{MPIEXEC.parent}':$PATH\n{script}\n", check=True).stdout.strip()
+
+    def lines(self, count: int) -> list[str]:
+        self.eventually(lambda: self.output.read_text().count("\n") >= count)
+        return self.output.read_text().splitlines()
+
+    def test_agents_are_tasks_that_qdel_kills(self) -> None:
+        copy = self.copy_of_mpiexec("mpi exec")
+        job = self.submit("tight", 5, f"""mpiexec {HEAT} | grep -c '[15] x [15] ranks'
+            echo input | '{copy}' -host $(tail -n 1 $PE_HOSTFILE | cut -d ' ' -f 1) cat
+            mpiexec sh -c 'echo $(hostname) $(ls -d $TMPDIR) ${{SSH_CONNECTION:-task}}'
+            mpiexec {ACTOR} linger""")
+        lines = self.lines(12)
+        self.assertEqual(lines[:2], ["1", "input"])
+        places = collections.Counter(lines[2:7])
+        self.assertEqual(set(places), {f"node{host} {CLUSTER}/tmp/{job}.1.main task" for host in (1, 2, 3)})
+        self.assertEqual(sorted(places.values()), [1, 2, 2])
+        self.assertEqual(run("qstat", "-g", "t").stdout.count(" SLAVE "), 4)
+        self.assertEqual(len(running(ACTOR)), 5)
+        run("qdel", job, check=True)
+
+    def test_an_environment_that_takes_no_tasks(self) -> None:
+        self.submit("loose", 3, "mpiexec -ppn 1 sh -c 'echo $PMI_RANK ${SSH_CONNECTION:+ssh}'")
+        self.assertEqual(sorted(self.lines(2)), ["0", "1 ssh"])
+
+
 class Slurm(ClusterCase):
     def test_srun(self) -> None:
         for mode in "--mpi=pmix", "--mpi=pmi2":
@@ -135,6 +172,13 @@ class Slurm(ClusterCase):
                                 "SLURM_STDINMODE": "none", "SLURM_STDOUTMODE": "none"}.items():
                 with self.subTest(name):
                     self.prints(mpiexec("printenv", name, variables=variables | {name: value}), [value] * 2)
+
+    def test_ranks_get_all_gpus_of_their_host(self) -> None:
+        show = "--nodelist=node[1-2]", MPIEXEC, "sh", "-c", "echo $(hostname) $CUDA_VISIBLE_DEVICES"
+        for options, lines in {"--gpus-per-task=1 --ntasks=3": ["node1 0,1"] * 2 + ["node2 0"],
+                               "--ntasks-per-gpu=1 --gpus=4": ["node1 0,1", "node2 0,1"] * 2}.items():
+            with self.subTest(options):
+                self.prints(run("salloc", "--quiet", "--time=1", *options.split(), *show), lines)
 
     def test_hosts_may_finish_at_different_times(self) -> None:
         with allocated("node[1-2]") as variables:

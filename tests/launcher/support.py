@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import time
@@ -26,7 +27,7 @@ Word = str | Path | int
 Result = subprocess.CompletedProcess[str]
 
 os.environ |= {"MPIEXEC_TIMEOUT": str(LIMIT_SECONDS), "TERN_INTERFACE": "lo"}
-for inherited in "SLURM_JOB_NODELIST", "TERN_TRANSPORT":
+for inherited in "SLURM_JOB_NODELIST", "PBS_NODEFILE", "LSB_MCPU_HOSTS", "PE_HOSTFILE", "FLUX_URI", "TERN_TRANSPORT":
     os.environ.pop(inherited, None)
 
 
@@ -124,6 +125,11 @@ class Case(unittest.TestCase):
         path.write_bytes(text.encode())
         path.chmod(0o755)
         return path
+
+    def copy_of_mpiexec(self, name: str) -> Path:
+        (self.scratch / "bin").mkdir()
+        (self.scratch / "lib").symlink_to(PREFIX / "lib")
+        return Path(shutil.copy(MPIEXEC, self.scratch / "bin" / name))
 
     def succeeds(self, result: Result) -> str:
         self.assertEqual((result.returncode, result.stderr), (0, ""))

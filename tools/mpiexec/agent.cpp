@@ -23,7 +23,7 @@ Agent::Agent(Plan plan, Superior superior) : plan_(std::move(plan)), superior_(s
 
 void Agent::start(Descriptor input) try {
     input_ = std::move(input);
-    if (plan_.launcher.kind == Launcher::Kind::slurm && !plan_.below.empty() && plan_.below[0].contact.empty())
+    if (choose_step(plan_))
         start_step();
     else
         start_job();

@@ -9,6 +9,7 @@
 #include "mpiexec/environment.hpp"
 #include "mpiexec/port.hpp"
 #include "mpiexec/process.hpp"
+#include "mpiexec/shell.hpp"
 
 namespace tern::mpiexec {
 namespace {
@@ -19,12 +20,6 @@ constexpr Nanoseconds wait_for_last_words = 500 * millisecond;
 constexpr Nanoseconds time_for_logout = 2 * second;
 // The job has failed by then, and a stopped agent must not keep mpiexec from saying so.
 constexpr int stopping_patience_seconds = 4;
-
-std::string quote_for_shell(std::string_view word) {
-    std::string quoted = "'";
-    for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    return quoted + '\'';
-}
 
 // The user's words are in no command line: they follow in the plan.
 Words agent_command(const Launcher& launcher, const std::string& host) {
@@ -57,7 +52,7 @@ Branch::Branch(const Plan& plan, const Launcher& launcher, Superior superior)
         const Descriptor socket = connect_to(contact_);
         open_link(duplicate(socket.get()), duplicate(socket.get()), {});
     }
-    send({Message::Kind::plan, launcher.kind == Launcher::Kind::ssh, launch::encode(plan)});
+    send({Message::Kind::plan, launcher.kind == Launcher::Kind::ssh && contact_.empty(), launch::encode(plan)});
 }
 
 void Branch::start_agent(const Launcher& launcher) {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <memory>
 
 #include "base/error.hpp"
@@ -24,23 +25,6 @@ constexpr std::size_t longest_number = 20;
 // The work on each of a line's hosts grows with these.
 constexpr long most_brackets = 8;
 constexpr std::size_t most_attributes = 16;
-
-int slot_count(std::string_view text) {
-    const int slots = text.size() <= longest_number ? to_number(text).value_or(0) : 0;
-    if (slots < 1 || slots > most_ranks) fail(ErrorClass::arg, "{:?} is not a number of slots", text.substr(0, 80));
-    return slots;
-}
-
-// A name becomes an argument of ssh or srun, so it must not look like an option.
-std::string checked_name(std::string name) {
-    const auto allowed = [](unsigned char letter) {
-        return std::isalnum(letter) || std::string_view("._-@:%").find(letter) != std::string_view::npos;
-    };
-    if (name.empty() || name.size() > longest_host_name || name[0] == '-' ||
-        !std::all_of(name.begin(), name.end(), allowed))
-        fail(ErrorClass::arg, "{:?} is not a host name", name.substr(0, 80));
-    return name;
-}
 
 void add_host(HostList& hosts, std::string name, int slots) {
     if (hosts.size() == most_hosts) fail(ErrorClass::arg, "a job may list at most {} hosts", most_hosts);
@@ -110,6 +94,10 @@ void add_line(HostList& hosts, std::string_view line) {
         fail(ErrorClass::arg, "a host may have at most {} attributes", most_attributes);
     const std::size_t first = hosts.size();
     add_list(hosts, words[0]);
+    if (words.size() >= 3 && words[2].find('@') != words[2].npos && words[1].find('=') == words[1].npos) {
+        for (HostEntry& host : std::span(hosts).subspan(first)) host.slots = slot_count(words[1]);
+        return;  // Grid Engine's "HOST SLOTS QUEUE@HOST BINDING"
+    }
 
     for (const std::string_view word : std::span(words).subspan(1)) {
         const std::string_view value = word.substr(word.find('=') + 1, longest_host_name + 1);
@@ -130,6 +118,32 @@ void add_line(HostList& hosts, std::string_view line) {
     }
 }
 
+// Letter case does not tell hosts apart. Schedulers and ssh_config may heed it, so the first spelling stays.
+HostList with_one_spelling(HostList hosts) {
+    if (std::ranges::all_of(hosts, [](const HostEntry& host) { return host.name == in_lower_case(host.name); }))
+        return hosts;
+    std::map<std::string, std::string> spellings;
+    for (HostEntry& host : hosts) {
+        const std::size_t start = host.name.rfind('@') + 1;
+        const std::string machine = host.name.substr(start);
+        host.name = host.name.substr(0, start) + spellings.try_emplace(in_lower_case(machine), machine).first->second;
+    }
+    return hosts;
+}
+
+// Lines end with LF, CRLF or CR.
+long line_number(std::string_view text, std::string_view line) {
+    return 1 + std::count(text.data(), line.data(), text.find('\n') == text.npos ? '\r' : '\n');
+}
+
+// `read` gets the variable's value.
+template <class Reader>
+void read_variable(const char* name, Reader read) try {
+    read(launch::variable(name));
+} catch (const Error& error) {
+    fail(ErrorClass::arg, "{}: {}", name, error.what());
+}
+
 std::vector<std::string> own_names() {
     const std::string name = launch::host_name();
     std::vector<std::string> names{"localhost", name, name.substr(0, name.find('.')),
@@ -148,11 +162,28 @@ std::vector<std::string> own_names() {
 
 }  // namespace
 
+int slot_count(std::string_view text) {
+    const int slots = text.size() <= longest_number ? to_number(text).value_or(0) : 0;
+    if (slots < 1 || slots > most_ranks) fail(ErrorClass::arg, "{:?} is not a number of slots", text.substr(0, 80));
+    return slots;
+}
+
+// A name becomes an argument of ssh or srun, so it must not look like an option.
+std::string checked_name(std::string name) {
+    const auto allowed = [](unsigned char letter) {
+        return std::isalnum(letter) || std::string_view("._-@:%").find(letter) != std::string_view::npos;
+    };
+    if (name.empty() || name.size() > longest_host_name || name[0] == '-' ||
+        !std::all_of(name.begin(), name.end(), allowed))
+        fail(ErrorClass::arg, "{:?} is not a host name", name.substr(0, 80));
+    return name;
+}
+
 HostList parse_host_list(std::string_view text) {
     HostList hosts;
     add_list(hosts, text);
     if (hosts.empty()) fail(ErrorClass::arg, "the list of hosts is empty");
-    return hosts;
+    return with_one_spelling(std::move(hosts));
 }
 
 HostList read_host_file(const std::string& path) {
@@ -161,31 +192,39 @@ HostList read_host_file(const std::string& path) {
     constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
     std::string_view text = *content;
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+    if (text.find('\0') != text.npos)
+        fail(ErrorClass::arg, "{} holds zero bytes, as UTF-16 does; save it as plain text in UTF-8", path);
 
     HostList hosts;
     for (const std::string_view line : split(text, "\r\n")) {
         try {
             add_line(hosts, line);
         } catch (const Error& error) {
-            fail(ErrorClass::arg, "{}, line {}: {}", path, 1 + std::count(text.data(), line.data(), '\n'),
-                 error.what());
+            fail(ErrorClass::arg, "{}, line {}: {}", path, line_number(text, line), error.what());
         }
     }
     if (hosts.empty()) fail(ErrorClass::arg, "{} names no host", path);
-    return hosts;
+    return with_one_spelling(std::move(hosts));
 }
 
 HostList slurm_allocation() {
-    const std::string_view nodes = launch::variable("SLURM_JOB_NODELIST");
-    if (nodes.empty()) return {};
-    HostList hosts = parse_host_list(nodes);
-    auto host = hosts.begin();
-    for (const std::string_view run : split(launch::variable("SLURM_TASKS_PER_NODE"), ",")) {  // "4(x2),3"
-        const std::vector<std::string_view> numbers = split(run, "(x)");
-        for (int count = numbers.size() > 1 ? slot_count(numbers[1]) : 1; count > 0 && host != hosts.end(); --count)
-            host++->slots = slot_count(numbers.empty() ? run : numbers[0]);
-    }
+    if (launch::variable("SLURM_JOB_NODELIST").empty()) return {};
+    HostList hosts;
+    read_variable("SLURM_JOB_NODELIST", [&](std::string_view nodes) { hosts = parse_host_list(nodes); });
+    read_variable("SLURM_TASKS_PER_NODE", [&](std::string_view runs) {  // "4(x2),3"
+        auto host = hosts.begin();
+        for (const std::string_view run : split(runs, ",")) {
+            const std::vector<std::string_view> numbers = split(run, "(x)");
+            for (int count = numbers.size() > 1 ? slot_count(numbers[1]) : 1; count > 0 && host != hosts.end(); --count)
+                host++->slots = slot_count(numbers.empty() ? run : numbers[0]);
+        }
+    });
     return hosts;
+}
+
+std::string in_lower_case(std::string name) {
+    for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    return name;
 }
 
 bool is_this_host(const std::string& name) {

@@ -1,4 +1,4 @@
-// Lists of hosts: from -host, from host files in the formats of Hydra and Open MPI, and from Slurm's variables.
+// Lists of hosts: from -host, from host files in the formats of launchers and schedulers, and from Slurm's variables.
 #pragma once
 
 #include <string>
@@ -18,14 +18,20 @@ struct HostEntry {
 
 using HostList = std::vector<HostEntry>;
 
+// These throw if the text is no such thing.
+std::string checked_name(std::string name);
+int slot_count(std::string_view text);
+
 // "a,b:4,node[01-16]:2"
 HostList parse_host_list(std::string_view text);
 
-// Each line holds such a list, perhaps followed by "slots=N" and other attributes.
+// Each line holds such a list, perhaps followed by "slots=N" and other attributes, or is a line of Grid Engine's.
 HostList read_host_file(const std::string& path);
 
 // Empty outside an allocation.
 HostList slurm_allocation();
+
+std::string in_lower_case(std::string name);
 
 // Looks up no name.
 bool is_this_host(const std::string& name);

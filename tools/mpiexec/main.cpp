@@ -3,12 +3,14 @@
 #include <cstdio>
 #include <exception>
 
+#include "mpiexec/allocation.hpp"
 #include "mpiexec/head.hpp"
 #include "mpiexec/job_map.hpp"
 #include "mpiexec/planner.hpp"
 #include "mpiexec/remote.hpp"
 #include "mpiexec/review.hpp"
 #include "mpiexec/step.hpp"
+#include "mpiexec/tasks.hpp"
 #include "mpiexec/trace.hpp"
 
 int main(int argc, char** argv) try {
@@ -17,10 +19,13 @@ int main(int argc, char** argv) try {
     const Words arguments(argv + 1, argv + argc);
     if (arguments == Words{agent_flag}) return serve_as_agent();
     if (arguments == Words{step_agent_flag}) return serve_in_step();
+    if (arguments.size() == 5 && arguments[0] == task_agent_flag)
+        return serve_as_task({arguments[1], arguments[2]}, arguments[3], arguments[4]);
     if (arguments == Words{tern::launch::adopt_flag}) return Head(make_adoption_plan(), {}, {}).run();
 
     Options options = parse_options(arguments);
     if (!options.answer.empty()) return std::fputs(options.answer.c_str(), stdout) < 0;
+    options = within_allocation(std::move(options));
     review_settings(options);
     if (!options.launches) return std::fputs(predict_map(make_plan(options)).c_str(), stdout) < 0;
     const bool traces = !options.trace_directory.empty();

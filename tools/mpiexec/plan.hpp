@@ -6,6 +6,7 @@
 
 #include "launch/job.hpp"
 #include "launch/machine.hpp"
+#include "mpiexec/batch_job.hpp"
 
 namespace tern::mpiexec {
 
@@ -64,8 +65,9 @@ struct Launcher {
     Kind kind = Kind::ssh;
     Words command;     // in place of "ssh" or "srun"
     int fan_out = 32;  // the most agents directly below one agent
+    BatchJob batch_job;
 
-    void serialise(auto& archive) { archive(kind, command, fan_out); }
+    void serialise(auto& archive) { archive(kind, command, fan_out, batch_job); }
 };
 
 // Where an agent that is already running waits for its superior.

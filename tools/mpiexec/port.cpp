@@ -8,15 +8,14 @@
 
 #include "base/error.hpp"
 #include "launch/text.hpp"
-#include "mpiexec/process.hpp"
 
 namespace tern::mpiexec {
 namespace {
 
 // Beyond this many the oldest is dropped, so that they cannot use up our descriptors.
 constexpr std::size_t most_strangers = 128;
-// For so long the kernel keeps a caller that says nothing from us. A superior thus comes with its secret, and cannot be
-// dropped as the oldest.
+// For so long the kernel keeps a caller that says nothing from us. One of ours thus comes with its secret, and cannot
+// be dropped as the oldest.
 constexpr int seconds_to_defer = 60;
 
 struct SocketAddress {
@@ -68,23 +67,14 @@ bool is_same_secret(std::string_view given, std::string_view secret) {
 }  // namespace
 
 // Without bind(), listen() takes a free port on all addresses. Accepted sockets inherit the options.
-Port::Port(const std::string& peer) {
+Port::Port(const std::string& peer, std::string secret, std::function<void(Descriptor)> admit)
+    : admit_(std::move(admit)) {
     Descriptor socket = open_socket(parse_address(peer, "0"), SOCK_STREAM);
     set_tcp_option(socket, TCP_NODELAY, 1);
     set_tcp_option(socket, TCP_DEFER_ACCEPT, seconds_to_defer);
     if (listen(socket.get(), SOMAXCONN) != 0) fail_with_errno(ErrorClass::other, "cannot listen on a TCP port");
-    const auto secret = launch::random_value<std::array<char, 16>>();
-    contact_ = {own_address_towards(peer), own_end_of(socket).port, launch::to_hex({secret.data(), secret.size()})};
+    contact_ = {own_address_towards(peer), own_end_of(socket).port, std::move(secret)};
     listener_.emplace(std::move(socket), POLLIN, [this] { accept(); });
-}
-
-Descriptor Port::await_superior(Descriptor lifeline) {
-    Watch watch(std::move(lifeline), POLLIN, [&watch] {
-        std::string ignored;
-        if (!read_some(watch.descriptor(), ignored)) watch.close();
-    });
-    run_until([&] { return superior_ || !watch.is_open(); });
-    return std::move(superior_);
 }
 
 void Port::accept() {
@@ -105,7 +95,12 @@ void Port::hear(Stranger& stranger) {
     stranger.received.append(block, 0, length);
     if (stranger.received.size() < contact_.secret.size()) return;
     Descriptor socket = stranger.socket->release();
-    if (is_same_secret(stranger.received, contact_.secret)) superior_ = std::move(socket);
+    if (is_same_secret(stranger.received, contact_.secret)) admit_(std::move(socket));
+}
+
+std::string draw_secret() {
+    const auto secret = launch::random_value<std::array<char, 16>>();
+    return launch::to_hex({secret.data(), secret.size()});
 }
 
 Descriptor connect_to(const Contact& contact) {
@@ -114,6 +109,18 @@ Descriptor connect_to(const Contact& contact) {
     set_tcp_option(socket, TCP_NODELAY, 1);
     static_cast<void>(connect(socket.get(), address.get(), address.length));
     return socket;
+}
+
+std::string address_of(const std::string& name) {
+    addrinfo* found = nullptr;
+    if (const int error = getaddrinfo(name.c_str(), nullptr, nullptr, &found))
+        fail(ErrorClass::other, "cannot look up the host {}: {}", name, gai_strerror(error));
+    const addrinfo* chosen = found;
+    while (chosen->ai_family != AF_INET && chosen->ai_next) chosen = chosen->ai_next;
+    char address[NI_MAXHOST] = "";
+    getnameinfo(chosen->ai_addr, chosen->ai_addrlen, address, sizeof address, nullptr, 0, NI_NUMERICHOST);
+    freeaddrinfo(found);
+    return address;
 }
 
 // To connect a datagram socket looks up the route, and sends nothing.

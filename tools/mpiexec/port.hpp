@@ -1,7 +1,7 @@
-// The TCP port at which an agent that srun has started waits for its superior.
+// A TCP port at which one launcher waits for others: an agent of a step for its superior, or a Step for reports.
 //
-// Anyone can reach the port, so the superior begins with a secret that the agent has drawn. Nothing else that a caller
-// sends is looked at, and nothing is sent to a caller that lacks it.
+// Anyone can reach the port, so a caller begins with a secret. Nothing else that it sends is looked at before that, and
+// nothing is sent to a caller that lacks it.
 #pragma once
 
 #include <list>
@@ -13,12 +13,10 @@ namespace tern::mpiexec {
 
 class Port {
 public:
-    // `peer` is the address of a host that must be able to reach it.
-    explicit Port(const std::string& peer);
+    // `peer` is the address of a host that must be able to reach it. `admit` gets each caller that has the secret.
+    Port(const std::string& peer, std::string secret, std::function<void(Descriptor)> admit);
 
     const Contact& contact() const { return contact_; }
-    // Returns the superior's connection, or nothing if `lifeline` comes to its end first.
-    Descriptor await_superior(Descriptor lifeline);
 
 private:
     struct Stranger {
@@ -32,11 +30,16 @@ private:
     Contact contact_;
     std::optional<Watch> listener_;
     std::list<Stranger> strangers_;
-    Descriptor superior_;
+    std::function<void(Descriptor)> admit_;
 };
+
+std::string draw_secret();
 
 // Does not wait. If the connection fails, the socket reads as closed.
 Descriptor connect_to(const Contact& contact);
+
+// Looks the name up, and prefers IPv4.
+std::string address_of(const std::string& name);
 
 // The address that this host would send from to reach `peer`. Both are numeric.
 std::string own_address_towards(const std::string& peer);

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "launch/archive.hpp"
 #include "launch/text.hpp"
 #include "mpiexec/agent.hpp"
 #include "mpiexec/port.hpp"
+#include "mpiexec/tasks.hpp"
 
 namespace tern::mpiexec {
 namespace {
@@ -33,6 +35,7 @@ private:
         if (message.number != 0) link_.set_carrier(std::string(launch::variable("SSH_CONNECTION")));
         auto plan = launch::decode<Plan>(message.text);
         host_ = plan.here.name;
+        adopt_default_variables(plan.launcher.batch_job);
         agent_.emplace(std::move(plan), Superior{[this](const Message& report) { link_.send(report); },
                                                  [this] { return link_.congested(); }});
         agent_->start();
@@ -56,24 +59,33 @@ private:
     std::optional<Agent> agent_;
 };
 
-Descriptor meet_superior() {
-    const std::string srun_address(launch::variable("SLURM_LAUNCH_NODE_IPADDR"));
-    if (srun_address.empty()) fail(ErrorClass::other, "srun has not set SLURM_LAUNCH_NODE_IPADDR");
-    Port port(srun_address);
-    const std::string report = report_of(port.contact());
-    if (write(STDOUT_FILENO, report.data(), report.size()) < 0)
-        fail_with_errno(ErrorClass::other, "cannot write to srun");
-    return port.await_superior(duplicate(STDIN_FILENO));
+// Writes the report with `send`. Returns the superior's connection, or nothing if `lifeline` comes to its end first.
+Descriptor meet_superior(const std::string& starter_address, std::string_view host, Descriptor lifeline,
+                         const std::function<void(const std::string&)>& send) {
+    Descriptor superior;
+    const Port port(starter_address, draw_secret(), [&](Descriptor caller) { superior = std::move(caller); });
+    Watch watch(std::move(lifeline), POLLIN, [&watch] {
+        std::string ignored;
+        if (!read_some(watch.descriptor(), ignored)) watch.close();
+    });
+    send(report_of(port.contact(), host));
+    run_until([&] { return superior || !watch.is_open(); });
+    return superior;
 }
 
-}  // namespace
+std::string read_secret(const std::string& source) {
+    std::string secret(source == secret_on_input ? "" : launch::variable(source.c_str()));
+    while (source == secret_on_input && !secret.ends_with('\n') && read_some(STDIN_FILENO, secret)) continue;
+    if (secret.empty())
+        fail(ErrorClass::other, "the scheduler has not passed on {}",
+             source == secret_on_input ? "standard input" : source);
+    return secret.substr(0, secret.find('\n'));
+}
 
-int serve_as_agent() { return RemoteAgent(duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO)).run(); }
-
-// srun kills all tasks when one fails, which is needed only until the superior is there to notice. From then on it
-// would hide which agent was lost, so the agent goes on in a child, and the task ends well whatever becomes of that.
-int serve_in_step() {
-    Descriptor socket = meet_superior();
+// A scheduler may kill all tasks when one fails, which is needed only until the superior is there to notice. From then
+// on it would hide which agent was lost, so the agent goes on in a child, and the task ends well whatever becomes of
+// that.
+int serve_in_child(Descriptor socket) {
     if (!socket) return 0;
     const pid_t agent = fork();
     if (agent < 0) fail_with_errno(ErrorClass::other, "cannot start the agent");
@@ -85,9 +97,40 @@ int serve_in_step() {
     socket = {};
     sigset_t all;
     sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, nullptr);  // Slurm's signals are the agent's to handle
+    sigprocmask(SIG_BLOCK, &all, nullptr);  // the scheduler's signals are the agent's to handle
     waitpid(agent, nullptr, 0);
     return 0;
+}
+
+}  // namespace
+
+int serve_as_agent() { return RemoteAgent(duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO)).run(); }
+
+int serve_in_step() {
+    if (launch::to_number(launch::variable("SLURM_LOCALID")).value_or(0) > 0) return 0;  // it only claims GPUs
+    const std::string srun_address(launch::variable("SLURM_LAUNCH_NODE_IPADDR"));
+    if (srun_address.empty()) fail(ErrorClass::other, "srun has not set SLURM_LAUNCH_NODE_IPADDR");
+    const auto send = [](const std::string& report) {
+        if (write(STDOUT_FILENO, report.data(), report.size()) < 0)
+            fail_with_errno(ErrorClass::other, "cannot write to srun");
+    };
+    return serve_in_child(
+        meet_superior(srun_address, launch::variable("SLURMD_NODENAME"), duplicate(STDIN_FILENO), send));
+}
+
+int serve_as_task(Contact starter, const std::string& host, const std::string& secret_source) {
+    starter.secret = read_secret(secret_source);
+    starter.address = address_of(starter.address);
+    Descriptor socket = connect_to(starter);
+    const auto send = [&starter, descriptor = socket.get()](const std::string& report) {
+        pollfd connected{descriptor, POLLOUT, 0};
+        poll(&connected, 1, -1);
+        const std::string words = starter.secret + report;
+        if (::send(descriptor, words.data(), words.size(), MSG_NOSIGNAL) < 0)
+            fail_with_errno(ErrorClass::other,
+                            fmt::format("cannot reach mpiexec at {}, port {}", starter.address, starter.port));
+    };
+    return serve_in_child(meet_superior(starter.address, host, std::move(socket), send));
 }
 
 }  // namespace tern::mpiexec

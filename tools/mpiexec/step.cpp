@@ -1,16 +1,14 @@
 #include "mpiexec/step.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <csignal>
 
 #include "base/error.hpp"
 #include "launch/text.hpp"
+#include "mpiexec/allocation.hpp"
 #include "mpiexec/branch.hpp"
 #include "mpiexec/environment.hpp"
-#include "mpiexec/port.hpp"
-#include "mpiexec/process.hpp"
+#include "mpiexec/tasks.hpp"
 
 namespace tern::mpiexec {
 namespace {
@@ -19,41 +17,7 @@ constexpr std::string_view report_mark = "tern-agent ";
 constexpr std::size_t first_words_bytes = 1000;
 constexpr std::size_t most_hosts_named = 8;
 // Before each of SIGTERM, on which srun cancels the step, and SIGKILL.
-constexpr Nanoseconds time_for_srun_to_exit = 2 * second;
-
-// These would clash with our options, give an agent one rank's share of its host, or divert the agents' streams.
-constexpr const char* srun_option_variables[] = {"SLURM_EXACT",          "SLURM_EXCLUSIVE",     "SRUN_CPUS_PER_TASK",
-                                                 "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SLURM_TRES_PER_TASK",
-                                                 "SLURM_GPU_BIND",       "SLURM_TRES_BIND",     "SLURM_STDINMODE",
-                                                 "SLURM_STDOUTMODE",     "SLURM_STDERRMODE",    "SLURM_UNBUFFEREDIO"};
-
-// One argument can be too short for thousands of names.
-Descriptor write_host_file(const std::vector<Host>& hosts) {
-    std::string names;
-    for (const Host& host : hosts) names += host.name + '\n';
-    Descriptor file(memfd_create("hosts", MFD_CLOEXEC));
-    if (!file || write(file.get(), names.data(), names.size()) != std::ssize(names))
-        fail_with_errno(ErrorClass::other, "cannot write the list of hosts for srun");
-    return file;
-}
-
-// --kill-on-bad-exit ends the step if an agent cannot start, and --wait=0 lets hosts finish at different times.
-Words srun_command(const Launcher& launcher, std::size_t hosts, const Descriptor& host_file) {
-    Words command = launcher.command.empty() ? Words{"srun"} : launcher.command;
-    command.insert(command.end(),
-                   {fmt::format("--nodes={}", hosts), fmt::format("--ntasks={}", hosts), "--ntasks-per-node=1",
-                    fmt::format("--nodelist=/proc/{}/fd/{}", getpid(), host_file.get()), "--distribution=block",
-                    "--overlap", "--whole", "--cpu-bind=none", "--mpi=none", "--export=ALL", "--kill-on-bad-exit=1",
-                    "--wait=0", own_executable(), step_agent_flag});
-    return command;
-}
-
-Words srun_environment() {
-    Environment environment = Environment::of_this_process();
-    for (const char* name : srun_option_variables) environment.remove(name);
-    environment.remove_starting_with({"SLINGSHOT_"});  // they hold for the step that we are in
-    return environment.assignments();
-}
+constexpr Nanoseconds time_to_exit = 2 * second;
 
 // The agent on this host reports a loopback address if that is what the host's name stands for here.
 void replace_loopback_addresses(std::vector<Host>& hosts) {
@@ -69,41 +33,72 @@ void replace_loopback_addresses(std::vector<Host>& hosts) {
 
 }  // namespace
 
-std::string report_of(const Contact& contact) {
-    return fmt::format("{}{} {} {} {} {}\n", report_mark, contact.address, contact.port, contact.secret,
-                       launch::variable("SLURMD_NODENAME"), launch::host_name());
+bool choose_step(Plan& plan) {
+    if (plan.below.empty() || !plan.below[0].contact.empty()) return false;
+    return plan.launcher.kind == Launcher::Kind::slurm || choose_tasks(plan);
 }
 
-Words variables_kept_from_srun() {
-    Words kept;
-    for (const char* name : srun_option_variables) {
-        if (!launch::variable(name).empty()) kept.push_back(fmt::format("{}={}", name, launch::variable(name)));
-    }
-    return kept;
+std::string report_of(const Contact& contact, std::string_view host) {
+    return fmt::format("{}{} {} {} {} {}\n", report_mark, contact.address, contact.port, contact.secret, host,
+                       launch::host_name());
 }
 
 Step::Step(std::vector<Host> hosts, const Launcher& launcher, Handlers handlers)
-    : hosts_(std::move(hosts)), handlers_(std::move(handlers)), host_file_(write_host_file(hosts_)) {
+    : hosts_(std::move(hosts)), handlers_(std::move(handlers)) {
     for (Host& host : hosts_) awaited_[host.name] = &host;
-    Pipe down = open_pipe();
-    Pipe up = open_pipe();
     Pipe errors = open_pipe();
-    const Words command = srun_command(launcher, hosts_.size(), host_file_);
-    process_ = start_process({.file = command[0],
-                              .arguments = command,
-                              .environment = srun_environment(),
-                              .streams = {down.read_end.get(), up.write_end.get(), errors.write_end.get()},
-                              .detached = true});
-    lifeline_ = std::move(down.write_end);
-    reports_.emplace(std::move(up.read_end), POLLIN, [this] { read_reports(); });
+    if (launcher.kind == Launcher::Kind::slurm)
+        start_srun(launcher, errors.write_end.get());
+    else
+        start_tasks(launcher.batch_job, errors.write_end.get());
     diagnostics_.emplace(std::move(errors.read_end), POLLIN, [this] { read_diagnostics(); });
 }
 
-void Step::read_reports() {
-    if (!read_some(reports_->descriptor(), unfinished_line_)) return reports_->close();
-    const std::size_t whole = unfinished_line_.rfind('\n') + 1;
-    const std::string lines = unfinished_line_.substr(0, whole);
-    unfinished_line_.erase(0, whole);
+void Step::start_srun(const Launcher& launcher, int errors) {
+    Pipe down = open_pipe();
+    Pipe up = open_pipe();
+    Command command = srun_command(launcher, hosts_, host_file_);
+    command.streams = {down.read_end.get(), up.write_end.get(), errors};
+    command.detached = true;
+    commands_[start_process(command)] = "";
+    lifeline_ = std::move(down.write_end);
+    listen_to(std::move(up.read_end));
+}
+
+// The agents look our name up for themselves, as it may stand for a loopback address here.
+void Step::start_tasks(const BatchJob& job, int errors) {
+    const std::string own_name = own_name_in(job);
+    const std::string source = source_of_secret(job);
+    const std::string secret =
+        source == secret_on_input ? draw_secret() : std::string(launch::variable(source.c_str()));
+    port_.emplace(address_of(own_name), secret, [this](Descriptor caller) { listen_to(std::move(caller)); });
+
+    const MemberIndex members(job);
+    const std::string line = secret + '\n';
+    Command command{.file = job.tool, .environment = Environment::of_this_process().assignments(), .detached = true};
+    for (const Host& host : hosts_) {
+        const Pipe input = open_pipe();
+        if (write(input.write_end.get(), line.data(), line.size()) < 0)
+            fail_with_errno(ErrorClass::other, "cannot write to " + job.tool);
+        command.arguments =
+            task_command(job, *members.find(host.name),
+                         {own_executable(), task_agent_flag, own_name, port_->contact().port, host.name, source});
+        command.streams = {input.read_end.get(), errors, errors};
+        commands_[start_process(command)] = host.name;
+    }
+}
+
+void Step::listen_to(Descriptor stream) {
+    Reporter& reporter = reporters_.emplace_back();
+    reporter.stream.emplace(std::move(stream), POLLIN, [this, &reporter] { read_reports(reporter); });
+}
+
+void Step::read_reports(Reporter& reporter) {
+    std::string& text = reporter.unfinished_line;
+    if (!read_some(reporter.stream->descriptor(), text)) return reporter.stream->close();
+    const std::size_t whole = text.rfind('\n') + 1;
+    const std::string lines = text.substr(0, whole);
+    text.erase(0, whole);
     for (const std::string_view line : launch::split(lines, "\r\n")) take_report(line);
 }
 
@@ -123,6 +118,7 @@ void Step::take_report(std::string_view line) try {
     if (!awaited_.empty()) return;
     replace_loopback_addresses(hosts_);
     starting_ = false;
+    port_.reset();
     first_words_.clear();
     handlers_.started(std::move(hosts_));
 } catch (const Error& error) {
@@ -145,9 +141,9 @@ void Step::refuse(const std::string& fault) {
 }
 
 void Step::child_exited(pid_t child) {
-    if (child != process_) return;
-    process_ = 0;
-    if (!starting_) return;  // the branches find out what has become of the agents
+    const auto command = commands_.extract(child);
+    if (!command || !starting_) return;  // the branches find out what has become of the agents
+    if (!command.mapped().empty()) return refuse("cannot start on host " + command.mapped());
     std::string fault = awaited_.size() > 1 ? "cannot start on hosts" : "cannot start on host";
     auto host = awaited_.begin();
     for (std::size_t named = 0; named < most_hosts_named && host != awaited_.end(); ++named, ++host)
@@ -157,14 +153,20 @@ void Step::child_exited(pid_t child) {
 }
 
 void Step::end() {
-    if (!std::exchange(lifeline_, {})) return;
-    impatience_.expire_within(std::exchange(starting_, false) ? 0 : time_for_srun_to_exit);
+    if (std::exchange(ended_, true)) return;
+    lifeline_ = {};
+    port_.reset();
+    if (!host_file_) {  // srun's output stays open, or it would die of SIGPIPE
+        for (Reporter& reporter : reporters_) reporter.stream->close();
+    }
+    impatience_.expire_within(std::exchange(starting_, false) ? 0 : time_to_exit);
 }
 
-void Step::signal_srun() {
+void Step::signal_commands() {
     if (exited()) return;
-    kill(process_, std::exchange(terminated_, true) ? SIGKILL : SIGTERM);
-    impatience_.expire_within(time_for_srun_to_exit);
+    const int signal = std::exchange(terminated_, true) ? SIGKILL : SIGTERM;
+    for (const auto& [process, host] : commands_) kill(process, signal);
+    impatience_.expire_within(time_to_exit);
 }
 
 }  // namespace tern::mpiexec

@@ -1,19 +1,22 @@
-// The one Slurm step that holds a job's agents, as the agent that runs srun sees it.
+// The agents that a scheduler starts for a job, as the agent that asks for them sees it.
 //
-// There is only one, as some networks, such as Slingshot, keep steps apart. srun just starts the agents, and brings
-// back one line from each with its Contact; Branches then connect to them. An agent whose superior has not come gives
-// up when srun's input ends.
+// Under Slurm they are the tasks of one step, as some networks, such as Slingshot, keep steps apart. Under the others
+// each has a command of its own. The commands just start the agents. Each agent reports its Contact in one line,
+// through srun's output or to our Port, and Branches then connect to them. An agent whose superior has not come gives
+// up when srun's input, or its connection to us, ends.
 #pragma once
 
+#include <list>
 #include <map>
 #include <optional>
 
-#include "mpiexec/event_loop.hpp"
-#include "mpiexec/plan.hpp"
+#include "mpiexec/port.hpp"
+#include "mpiexec/srun.hpp"
 
 namespace tern::mpiexec {
 
-inline constexpr const char* step_agent_flag = "--serve-in-step";
+// Says whether the agents below the plan's host need a Step, and fits the plan to the answer.
+bool choose_step(Plan& plan);
 
 class Step {
 public:
@@ -26,41 +29,47 @@ public:
     Step(std::vector<Host> hosts, const Launcher& launcher, Handlers handlers);
 
     bool starting() const { return starting_; }
-    // For when no agent is needed any more. srun is made to exit if it does not.
+    // For when no agent is needed any more. The commands are made to exit if they do not.
     void end();
     void child_exited(pid_t child);
-    bool exited() const { return process_ == 0; }
+    bool exited() const { return commands_.empty(); }
 
-    // Adds what srun and the agents have written to standard error.
+    // Adds what the commands and the agents have written to standard error.
     std::string explain(const std::string& fault);
 
 private:
-    void read_reports();
+    struct Reporter {
+        std::string unfinished_line;
+        std::optional<Watch> stream;
+    };
+
+    void start_srun(const Launcher& launcher, int errors);
+    void start_tasks(const BatchJob& job, int errors);
+    void listen_to(Descriptor stream);
+    void read_reports(Reporter& reporter);
     void take_report(std::string_view line);
     void read_diagnostics();
     void refuse(const std::string& fault);
-    void signal_srun();
+    void signal_commands();
 
     std::vector<Host> hosts_;
     std::map<std::string, Host*, std::less<>> awaited_;  // by name
     Handlers handlers_;
     bool starting_ = true;
-    pid_t process_ = 0;
+    bool ended_ = false;
+    std::map<pid_t, std::string> commands_;  // with the host of each; srun has none
     bool terminated_ = false;
-    std::string unfinished_line_;
     std::string first_words_;  // later ones tell only of the other tasks' end
 
     Descriptor host_file_;
     Descriptor lifeline_;
-    std::optional<Watch> reports_;
+    std::optional<Port> port_;
+    std::list<Reporter> reporters_;
     std::optional<Watch> diagnostics_;
-    Timer impatience_{[this] { signal_srun(); }};
+    Timer impatience_{[this] { signal_commands(); }};
 };
 
-// The line that an agent of the step writes to its standard output.
-std::string report_of(const Contact& contact);
-
-// This process's variables that srun does not get, as it would take them for options. Ranks get them back.
-Words variables_kept_from_srun();
+// `host` is the scheduler's name for the agent's host.
+std::string report_of(const Contact& contact, std::string_view host);
 
 }  // namespace tern::mpiexec

@@ -92,7 +92,7 @@ class GridEngine(ClusterCase):
         copy = self.copy_of_mpiexec("mpi exec")
         job = self.submit("tight", 5, f"""mpiexec {HEAT} | grep -c '[15] x [15] ranks'
             echo input | '{copy}' -host $(tail -n 1 $PE_HOSTFILE | cut -d ' ' -f 1) cat
-            mpiexec sh -c 'echo $(hostname) $(ls -d $TMPDIR) ${{SSH_CONNECTION:-task}}'
+            mpiexec sh -c 'echo $(hostname) $(ls -d $TMP) ${{SSH_CONNECTION:-task}}'
             mpiexec {ACTOR} linger""")
         lines = self.lines(12)
         self.assertEqual(lines[:2], ["1", "input"])

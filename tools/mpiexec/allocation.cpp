@@ -168,7 +168,8 @@ Options within_allocation(Options options) {
     try {
         allocation = source->read(variable(source->variable));
     } catch (const Error& error) {
-        if (hosts.empty()) fail(ErrorClass::arg, "{}: {}", source->variable, error.what());
+        if (hosts.empty())
+            fail(ErrorClass::arg, "{}: {}; to do without it, give -host", source->variable, error.what());
         return options;  // as in a container that does not see the scheduler's files
     }
 

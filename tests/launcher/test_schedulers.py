@@ -154,7 +154,7 @@ class Files(SchedulerCase):
         path = self.scratch / "hosts"
         for name, text, message in (("PBS_NODEFILE", b"\n", " names no host"),
                                     ("PBS_NODEFILE", b"a\rb;c", ', line 2: "b;c" is not a host name'),
-                                    ("PBS_NODEFILE", "a\n".encode("utf-16"), " holds zero bytes, as UTF-16 does"),
+                                    ("PBS_NODEFILE", "a\n".encode("utf-16"), " is UTF-16"),
                                     ("PE_HOSTFILE", b"a 1 x@a\nb two x@b", ', line 2: "two" is not a number of slots')):
             with self.subTest(text):
                 path.write_bytes(text)

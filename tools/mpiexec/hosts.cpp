@@ -13,6 +13,7 @@
 #include "base/error.hpp"
 #include "launch/machine.hpp"
 #include "launch/text.hpp"
+#include "mpiexec/input.hpp"
 
 namespace tern::mpiexec {
 namespace {
@@ -131,19 +132,6 @@ HostList with_one_spelling(HostList hosts) {
     return hosts;
 }
 
-// Lines end with LF, CRLF or CR.
-long line_number(std::string_view text, std::string_view line) {
-    return 1 + std::count(text.data(), line.data(), text.find('\n') == text.npos ? '\r' : '\n');
-}
-
-// `read` gets the variable's value.
-template <class Reader>
-void read_variable(const char* name, Reader read) try {
-    read(launch::variable(name));
-} catch (const Error& error) {
-    fail(ErrorClass::arg, "{}: {}", name, error.what());
-}
-
 std::vector<std::string> own_names() {
     const std::string name = launch::host_name();
     std::vector<std::string> names{"localhost", name, name.substr(0, name.find('.')),
@@ -187,33 +175,21 @@ HostList parse_host_list(std::string_view text) {
 }
 
 HostList read_host_file(const std::string& path) {
-    const std::optional<std::string> content = launch::read_file(path);
-    if (!content) fail_with_errno(ErrorClass::arg, "cannot read " + path);
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    std::string_view text = *content;
-    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-    if (text.find('\0') != text.npos)
-        fail(ErrorClass::arg, "{} holds zero bytes, as UTF-16 does; save it as plain text in UTF-8", path);
-
     HostList hosts;
-    for (const std::string_view line : split(text, "\r\n")) {
-        try {
-            add_line(hosts, line);
-        } catch (const Error& error) {
-            fail(ErrorClass::arg, "{}, line {}: {}", path, line_number(text, line), error.what());
-        }
-    }
+    long number = 0;
+    for (const std::string& line : read_lines(path))
+        naming(fmt::format("{}, line {}", path, ++number), [&] { add_line(hosts, line); });
     if (hosts.empty()) fail(ErrorClass::arg, "{} names no host", path);
     return with_one_spelling(std::move(hosts));
 }
 
 HostList slurm_allocation() {
-    if (launch::variable("SLURM_JOB_NODELIST").empty()) return {};
-    HostList hosts;
-    read_variable("SLURM_JOB_NODELIST", [&](std::string_view nodes) { hosts = parse_host_list(nodes); });
-    read_variable("SLURM_TASKS_PER_NODE", [&](std::string_view runs) {  // "4(x2),3"
+    const std::string_view nodes = launch::variable("SLURM_JOB_NODELIST");
+    if (nodes.empty()) return {};
+    HostList hosts = naming("SLURM_JOB_NODELIST", [&] { return parse_host_list(nodes); });
+    naming("SLURM_TASKS_PER_NODE", [&] {
         auto host = hosts.begin();
-        for (const std::string_view run : split(runs, ",")) {
+        for (const std::string_view run : split(launch::variable("SLURM_TASKS_PER_NODE"), ",")) {  // "4(x2),3"
             const std::vector<std::string_view> numbers = split(run, "(x)");
             for (int count = numbers.size() > 1 ? slot_count(numbers[1]) : 1; count > 0 && host != hosts.end(); --count)
                 host++->slots = slot_count(numbers.empty() ? run : numbers[0]);

@@ -42,7 +42,7 @@ bool takes_tasks(const BatchJob& job) {
             .value_or("");
     const std::vector<std::string_view> words = launch::split(settings, " \n");
     constexpr std::string_view refusal[] = {"control_slaves", "FALSE"};
-    return std::ranges::search(words, refusal).empty();
+    return std::search(words.begin(), words.end(), std::begin(refusal), std::end(refusal)) == words.end();
 }
 
 // The plan's variables begin with our own. Any later value comes from an option, and holds on all hosts.

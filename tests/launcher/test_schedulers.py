@@ -94,7 +94,7 @@ class Tasks(SchedulerCase):
 
     def test_options_place_the_ranks(self) -> None:
         self.places(f"here {B} {C} here {B}", "--map-by", "node")
-        self.places(f"here {B} {C}", "-ppn", 1)
+        self.places(f"here {B} {C}", "-ppn", 1, "-launcher", "pbs")
         self.places(f"{C} {B}", "-host", f"{C},{B}")
 
     def test_names_with_and_without_a_domain(self) -> None:

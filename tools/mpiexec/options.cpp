@@ -310,10 +310,20 @@ void Parser::choose_display() {
     }
 }
 
+// Hydra's names for the other schedulers ask for what is the default in their jobs.
 void Parser::choose_launcher() {
     using enum Launcher::Kind;
-    options.launcher.kind = choose<Launcher::Kind>(flag_, value(), {{"ssh", ssh}, {"slurm", slurm}, {"fork", fork}});
-    options.launcher_chosen = true;
+    const auto kind = choose<std::optional<Launcher::Kind>>(flag_, value(),
+                                                            {{"ssh", ssh},
+                                                             {"slurm", slurm},
+                                                             {"fork", fork},
+                                                             {"pbs", {}},
+                                                             {"pbsdsh", {}},
+                                                             {"lsf", {}},
+                                                             {"sge", {}},
+                                                             {"flux", {}}});
+    options.launcher.kind = kind.value_or(ssh);
+    options.launcher_chosen = kind.has_value();
 }
 
 void Parser::add_hosts(const HostList& hosts) {

@@ -4,7 +4,7 @@ find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 
 # It runs inside the dynamic loader, before any C library or sanitizer is there.
 add_library(tern-redirect MODULE redirect/audit.cpp)
-target_include_directories(tern-redirect PRIVATE .)
+target_include_directories(tern-redirect PRIVATE . ../src)
 target_compile_options(tern-redirect PRIVATE -ffreestanding -fno-exceptions -fno-stack-protector -fno-sanitize=all)
 target_link_options(tern-redirect PRIVATE -nostdlib -fno-sanitize=all -Wl,--no-undefined)
 set_target_properties(tern-redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/tern)

@@ -157,14 +157,15 @@ auto handle_in(T& object) {
 
 [[noreturn, gnu::cold]] void reject_null_pointer(const char* name);
 [[noreturn, gnu::cold]] void reject_predefined_handle();
+[[noreturn, gnu::cold]] void reject_unknown_handle(ErrorClass error_class, const char* name, std::uintptr_t bits,
+                                                   const char* type);
 
 template <class T>
 [[noreturn, gnu::cold, gnu::noinline]] void reject_handle(Handle<T> handle, const char* name) {
     using Traits = HandleTraits<T>;
     if (handle == Traits::null()) fail(Traits::error_class, "{} is {}", name, +Traits::null_name);
     if (PredefinedHandles<T>::find(handle)) reject_predefined_handle();
-    fail(Traits::error_class, "{} ({:#x}) is not a valid {}; was it freed, or never set?", name, bits_of(handle),
-         +Traits::type_name);
+    reject_unknown_handle(Traits::error_class, name, bits_of(handle), Traits::type_name);
 }
 
 // Remembers the objects of the handles in use, predefined or not, in a table that only all shards' holder changes.

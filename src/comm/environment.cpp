@@ -12,6 +12,7 @@
 #include "comm/spawn.hpp"
 #include "engine/engine.hpp"
 #include "launch/job.hpp"
+#include "launch/mixed_abis.hpp"
 #include "launch/text.hpp"
 
 namespace tern {
@@ -79,6 +80,7 @@ bool finalized() { return stage == Stage::finalized; }
 
 void fail_outside_mpi() {
     if (finalized()) fail(ErrorClass::other, "called after MPI_Finalize");
+    launch::blame_mixed_abis(ErrorClass::other, "called before MPI_Init");
     fail(ErrorClass::other, "called before MPI_Init");
 }
 

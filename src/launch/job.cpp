@@ -13,6 +13,7 @@
 #include "launch/exchange.hpp"
 #include "launch/foreign.hpp"
 #include "launch/machine.hpp"
+#include "launch/mixed_abis.hpp"
 #include "launch/mpiexec_client.hpp"
 #include "launch/pmi_line.hpp"
 #include "launch/spawn.hpp"
@@ -105,6 +106,9 @@ const Job& join() {
     joined.machine = seat.machine;
     joined.local_index = seat.index;
     joined.local_size = joined.placement.ranks_on(seat.machine);
+    // No error, since the other part may never call MPI.
+    if (const auto mixed = joined.rank == 0 ? describe_mixed_abis() : std::nullopt)
+        print_message("tern: warning: " + *mixed);
     return joined;
 }
 

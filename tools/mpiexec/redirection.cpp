@@ -17,14 +17,8 @@ std::string redirect_directory() {
     return executable.substr(0, executable.rfind('/', executable.rfind('/') - 1)) + "/lib/tern/";
 }
 
-const redirect::Library* replaced_library(const std::string& name) {
-    const auto* library = std::find_if(std::begin(redirect::libraries), std::end(redirect::libraries),
-                                       [&](const redirect::Library& candidate) { return name == candidate.name; });
-    return library == std::end(redirect::libraries) ? nullptr : library;
-}
-
 // Whether the loader's own search for `library` would end at ours.
-bool finds_ours(const redirect::Library& library, const std::string& search_path) {
+bool finds_ours(const launch::MpiLibrary& library, const std::string& search_path) {
     for (const std::string_view directory : launch::split(search_path, ":")) {
         if (directory.find('$') != directory.npos) return false;
         const std::string file = fmt::format("{}/{}", directory, library.name);
@@ -38,7 +32,7 @@ bool is_built_for_tern(const std::string& file, const Environment& environment) 
     const std::string path = fmt::format("{}:{}:{}", needs.rpath, environment.get("LD_LIBRARY_PATH"), needs.runpath);
     bool needs_mpi = false;
     for (const std::string& name : needs.libraries) {
-        const redirect::Library* library = replaced_library(name);
+        const launch::MpiLibrary* library = launch::mpi_library_named(name);
         if (library && !finds_ours(*library, path)) return false;
         needs_mpi = needs_mpi || library;
     }

@@ -46,7 +46,7 @@ const char* next_in_list(const char* list) {
 
 // Also for a name with the full version, such as libmpi.so.12.2.2.
 char* replacement_for(const char* path) {
-    for (const Library& library : libraries) {
+    for (const launch::MpiLibrary& library : launch::mpi_libraries) {
         const char* rest = after(library.name, base_name(path));
         if (rest && (*rest == '\0' || *rest == '.'))
             return answer.clear().append(own_directory.get()).append(library.replacement).get();

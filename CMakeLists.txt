@@ -9,6 +9,7 @@ option(TERN_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/layout.cmake)
+include(cmake/user_flags.cmake)
 
 add_subdirectory(src)
 add_subdirectory(bindings)

@@ -1,14 +1,36 @@
 # What an install holds for other tools: pkg-config files, a module file, the manual and shell completion.
 # None of them names the prefix, so the install can be moved.
 
-function(add_pkg_config name languages compile_flags link_libraries)
-    add_configured_file(lib/pkgconfig/${name}.pc tern.pc.in)
+# Each ABI has the same names, in a folder of its own. Further arguments are the other MPI's names for the same file,
+# which its libraries' files require.
+function(add_pkg_config abi name languages)
+    name_libraries_for("${languages}")
+    set(link_flags ${libraries_${abi}})
+    set(compile_flags "")
+    if(languages STREQUAL Fortran)
+        set(compile_flags " -fallow-argument-mismatch")
+    endif()
+    set(folder "")
+    set(up ../..)
+    if(NOT abi STREQUAL standard)
+        set(folder /tern/${abi})
+        set(up ../../../..)
+        string(PREPEND link_flags "${rpath_flag} ")
+    endif()
+    if(abi IN_LIST TERN_ABIS AND (TERN_FORTRAN OR NOT languages STREQUAL Fortran))
+        add_configured_file(lib${folder}/pkgconfig/${name}.pc tern.pc.in)
+        foreach(other_name ${ARGN})
+            add_link(lib${folder}/pkgconfig/${other_name}.pc ${name}.pc)
+        endforeach()
+    endif()
 endfunction()
 
-add_pkg_config(tern "C and C++" "" -lmpi_abi)
-if(TERN_FORTRAN)
-    add_pkg_config(tern-fortran Fortran " -fallow-argument-mismatch" "-lmpifort_abi -lmpi_abi")
-endif()
+add_pkg_config(standard tern "C and C++")
+add_pkg_config(standard tern-fortran Fortran)
+add_pkg_config(mpich tern "C and C++" mpich)
+add_pkg_config(mpich tern-fortran Fortran)
+add_pkg_config(openmpi tern "C and C++" ompi ompi-c ompi-cxx)
+add_pkg_config(openmpi tern-fortran Fortran ompi-fort)
 
 add_configured_file(share/modulefiles/tern/${PROJECT_VERSION} modulefile.tcl.in)
 

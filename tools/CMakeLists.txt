@@ -61,14 +61,15 @@ install(TARGETS tern-bench DESTINATION bin)
 install(DIRECTORY bench DESTINATION share/tern)
 
 # The variable `compiler_variable` and the flag -`compiler_flag`= override the default compiler.
-function(add_compiler_wrapper name language default_compiler compiler_variable compiler_flag link_libraries)
+function(add_compiler_wrapper name language default_compiler compiler_variable compiler_flag)
+    name_libraries_for(${language})
     configure_file(${PROJECT_SOURCE_DIR}/tools/wrappers/compiler.sh.in ${CMAKE_BINARY_DIR}/bin/${name} @ONLY
                    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
     install(PROGRAMS ${CMAKE_BINARY_DIR}/bin/${name} DESTINATION bin)
 endfunction()
 
-add_compiler_wrapper(mpicc C cc TERN_CC cc -lmpi_abi)
-add_compiler_wrapper(mpicxx C++ c++ TERN_CXX cxx -lmpi_abi)
+add_compiler_wrapper(mpicc C cc TERN_CC cc)
+add_compiler_wrapper(mpicxx C++ c++ TERN_CXX cxx)
 add_link(bin/mpic++ mpicxx)
 add_link(bin/mpiCC mpicxx)  # Meson tries all three names, and would take another MPI's if its version is higher
 
@@ -79,7 +80,7 @@ if(TERN_FORTRAN)
     string(CONFIGURE "${language_functions}" language_functions @ONLY)
     set(language_help "\n  --mpif-h=plain, --mpif-h=block-data
         use an mpif.h with no interface blocks; the second has no EXTERNAL either")
-    add_compiler_wrapper(mpifort Fortran gfortran TERN_FC fc "-lmpifort_abi -lmpi_abi")
+    add_compiler_wrapper(mpifort Fortran gfortran TERN_FC fc)
     add_link(bin/mpif90 mpifort)
     add_link(bin/mpif77 mpifort)
 endif()

@@ -32,6 +32,10 @@ CLOSING = """
 #endif
 """
 
+FOR_PETSC = """\
+/* PETSc refuses an mpi.h that lacks the version of the MPI that it was built with, so it alone is told that version.
+   This lies outside the include guard because a program may include mpi.h before PETSc's configuration. */"""
+
 
 def definition(constant: Constant) -> str:
     name, c_type, value = constant.name, constant.section, constant.value
@@ -57,4 +61,7 @@ def c_header(abi_folder: Path, abi: str, table: Table, constants: dict[str, Cons
     parts += [section(name, list(group)) for name, group in groupby(constants.values(), lambda each: each.section)]
     parts.append((abi_folder / "common_types.h").read_text())
     parts += [f"{each.prototype(prefix + each.name)};" for prefix in ("", "P") for each in table.procedures(abi)]
-    return "\n".join([*parts, CLOSING])
+    parts.append(CLOSING)
+    if abi != "standard":
+        parts += [FOR_PETSC, (abi_folder / abi / "petsc.h").read_text()]
+    return "\n".join(parts)

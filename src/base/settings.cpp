@@ -30,7 +30,7 @@ constexpr SettingFacts settings_table[] = {
 
 constexpr std::string_view variable_prefix = "TERN_";
 // Those of the compiler wrappers, and those that sites set to the place of an install.
-constexpr std::string_view other_variables[] = {"TERN_CC", "TERN_CXX", "TERN_FC", "TERN_HOME", "TERN_ROOT"};
+constexpr std::string_view other_variables[] = {"TERN_ABI", "TERN_CC", "TERN_CXX", "TERN_FC", "TERN_HOME", "TERN_ROOT"};
 
 std::string_view take_choice(std::string_view& choices) {
     const std::string_view first = choices.substr(0, choices.find('|'));

@@ -11,10 +11,14 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 TOP = Path(tempfile.mkdtemp()).resolve()
 PREFIX = TOP / "moved here"
+LIBRARIES = {"standard": "lib/libmpi_abi.so.1", "mpich": "lib/tern/mpich/libmpi.so.12",
+             "openmpi": "lib/tern/openmpi/libmpi.so.40"}
 
 atexit.register(shutil.rmtree, TOP)
 subprocess.run(["cmake", "--install", os.environ["BUILD"], "--prefix", TOP / "first"], check=True, capture_output=True)
 (TOP / "first").rename(PREFIX)
+
+needs_all_abis = unittest.skipUnless(all((PREFIX / each).exists() for each in LIBRARIES.values()), "ABIs are left out")
 
 
 class Case(unittest.TestCase):
@@ -31,10 +35,10 @@ class Case(unittest.TestCase):
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         return result.stdout
 
-    def runs_on(self, prefix: Path, *programs: str) -> None:
+    def runs_on(self, prefix: Path, *programs: str, abi: str = "standard") -> None:
         """By itself, so that no mpiexec can have put it there, and as a job."""
         for program in programs:
-            library = self.shell('ldd "$1"', program).partition("libmpi_abi.so.1 => ")[2].partition(" (0x")[0]
-            self.assertEqual(Path(library).parent.resolve(), prefix / "lib")
+            library = self.shell('ldd "$1"', program).partition(f"{Path(LIBRARIES[abi]).name} => ")[2]
+            self.assertEqual(Path(library.partition(" (0x")[0]).parent.resolve(), (prefix / LIBRARIES[abi]).parent)
             self.assertEqual(self.shell('"$1"; "$P/bin/mpiexec" -n 2 "$1"', program, prefix=prefix),
                              "one of 1\none of 2\none of 2\n")

@@ -2,7 +2,7 @@
 
 import shutil
 
-from moved_install import HERE, PREFIX, Case
+from moved_install import HERE, PREFIX, Case, needs_all_abis
 
 
 class BuildSystems(Case):
@@ -10,9 +10,9 @@ class BuildSystems(Case):
         super().setUp()
         shutil.copytree(HERE / "project", self.scratch, dirs_exist_ok=True)
 
-    def builds(self, folder: str, script: str) -> None:
+    def builds(self, folder: str, script: str, abi: str = "standard") -> None:
         self.shell(script)
-        self.runs_on(PREFIX, *(f"{folder}/in_{language}" for language in ("c", "cpp", "fortran")))
+        self.runs_on(PREFIX, *(f"{folder}/in_{language}" for language in ("c", "cpp", "fortran")), abi=abi)
 
     def test_cmake(self) -> None:
         self.builds("out", 'cmake -G Ninja -B out -DMPI_HOME="$P"; cmake --build out')
@@ -31,3 +31,13 @@ class BuildSystems(Case):
             eval "cc ranks.c -o in_c $(pkg-config --cflags --libs tern)"
             eval "c++ ranks.cpp -o in_cpp $(pkg-config --cflags --libs tern)"
             eval "gfortran ranks.f90 -o in_fortran $(pkg-config --cflags --libs tern-fortran)"''')
+
+    @needs_all_abis
+    def test_cmake_with_an_older_abi(self) -> None:
+        self.builds("out", 'TERN_ABI=mpich cmake -G Ninja -B out -DMPI_HOME="$P"; cmake --build out', "mpich")
+
+    @needs_all_abis
+    def test_meson_with_an_older_abi(self) -> None:
+        self.builds("installed/bin", '''export PKG_CONFIG_LIBDIR=$PWD
+            TERN_ABI=openmpi PATH="$P/bin:$PATH" meson setup out --prefix "$PWD/installed"
+            meson install -C out''', "openmpi")

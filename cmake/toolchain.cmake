@@ -32,6 +32,7 @@ endif()
 
 # Link to this to carry a private C++ runtime: it loads faster and cannot clash with the program's own.
 add_library(tern_private_runtime INTERFACE)
+target_link_libraries(tern_private_runtime INTERFACE -pthread ${CMAKE_DL_LIBS} rt)  # apart from libc before glibc 2.34
 if(TERN_SANITIZE)
     add_compile_options(-fsanitize=${TERN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${TERN_SANITIZE})

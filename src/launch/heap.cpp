@@ -1,5 +1,6 @@
 #include "launch/heap.hpp"
 
+#include <dlfcn.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -65,6 +66,17 @@ Count private_resident_bytes() {
     return (to_number<Count>(fields[1]).value_or(0) - to_number<Count>(fields[2]).value_or(0)) * getpagesize();
 }
 
+// See mallinfo(3).
+template <class Counter>
+Count held_bytes_by(void* mallinfo_function) {
+    struct Use {
+        Counter arena, ordblks, smblks, hblks, hblkhd, usmblks, fsmblks, uordblks, fordblks, keepcost;
+    };
+    const Use use = reinterpret_cast<Use (*)()>(mallinfo_function)();
+    const Count in_use = static_cast<Count>(use.uordblks) + static_cast<Count>(use.hblkhd);
+    return std::clamp<Count>(private_resident_bytes() - in_use, 0, static_cast<Count>(use.fordblks));
+}
+
 constinit std::string_view applied_policy;
 
 }  // namespace
@@ -76,9 +88,9 @@ void tune_heap() {
 std::string_view heap_policy() { return applied_policy; }
 
 Count heap_held_bytes() {
-    const struct mallinfo2 use = mallinfo2();
-    return std::clamp<Count>(private_resident_bytes() - static_cast<Count>(use.uordblks + use.hblkhd), 0,
-                             static_cast<Count>(use.fordblks));
+    // Before glibc 2.33 there are only the counters that wrap at 4 GiB.
+    void* const wide = dlsym(RTLD_DEFAULT, "mallinfo2");
+    return wide ? held_bytes_by<std::size_t>(wide) : held_bytes_by<unsigned>(dlsym(RTLD_DEFAULT, "mallinfo"));
 }
 
 }  // namespace tern::launch

@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/signal_name.hpp"
 #include "launch/text.hpp"
 
 namespace tern::mpiexec {
@@ -142,8 +143,8 @@ void kill_descendants() {
 }
 
 std::string describe_signal(int signal) {
-    const char* name = sigabbrev_np(signal);
-    return name ? fmt::format("SIG{} ({})", name, sigdescr_np(signal)) : fmt::format("signal {}", signal);
+    const char* name = signal_name(signal);
+    return name ? fmt::format("{} ({})", name, strsignal(signal)) : fmt::format("signal {}", signal);
 }
 
 int shell_status(int wait_status) {

@@ -1,5 +1,8 @@
 #include "tool/deadlock/watch.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "engine/waiter.hpp"
@@ -80,7 +83,8 @@ private:
     Sleeper& sleeper_of(const Waiter& waiter) {
         if (const auto known = find(waiter); known != sleepers_.end()) return *known;
         ++waits_begun_and_ended_;
-        return sleepers_.emplace_back(Sleeper{&waiter, core_lock.holder(), gettid(), __builtin_thread_pointer()});
+        const auto thread = static_cast<pid_t>(syscall(SYS_gettid));
+        return sleepers_.emplace_back(Sleeper{&waiter, core_lock.holder(), thread, __builtin_thread_pointer()});
     }
 
     bool is_still(std::uint64_t packets) const {

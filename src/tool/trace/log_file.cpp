@@ -47,7 +47,9 @@ bool LogFile::move_window() {
         file_ = {};
         return false;
     }
-    madvise(window, window_size_, MADV_POPULATE_WRITE);  // one call in place of a fault for each page
+    // MADV_POPULATE_WRITE, which older headers lack. Kernels before 5.14 refuse it, at no harm.
+    constexpr int populate_write = 23;
+    madvise(window, window_size_, populate_write);  // one call in place of a fault for each page
     length_ += window_size_;
     next_ = static_cast<std::byte*>(window);
     end_ = next_ + window_size_;

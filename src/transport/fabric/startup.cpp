@@ -50,7 +50,8 @@ bool fork_copies_pinned_pages() {
 
 // As libfabric would ask. From 2.0 it asks only for faults in user mode, which needs no privilege.
 bool may_use_userfaultfd() {
-    const int mode = library().version >= FI_VERSION(2, 0) ? UFFD_USER_MODE_ONLY : 0;
+    constexpr int user_mode_only = 1;  // UFFD_USER_MODE_ONLY, from Linux 5.11
+    const int mode = library().version >= FI_VERSION(2, 0) ? user_mode_only : 0;
     const Descriptor faults(static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | mode)));
     uffdio_api api{UFFD_API, UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE | UFFD_FEATURE_EVENT_REMAP};
     return faults && ioctl(faults.get(), UFFDIO_API, &api) == 0;

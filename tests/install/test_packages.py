@@ -30,3 +30,20 @@ class Packages(Case):
             self.assertTrue((root / ours).exists(), ours)
             self.assertNotIn(Path(shared_name).name, os.listdir((root / shared_name).parent))
         self.assertEqual(re.findall(r"--install \S+ (\S+ \S+)", joined), re.findall("--remove (.*)", left))
+
+    def test_names_what_rhel_8_lacks(self) -> None:
+        check = HERE.parents[1] / "packaging/portable/check"
+        (self.scratch / "versions").write_text("GLIBC_2.9 { old; }; GLIBC_2.28 { last; }; GLIBC_2.29 { newer; };"
+                                               "GLIBCXX_3.4.26 { cxx; };")
+        self.shell("""
+            library() { echo "$1" | cc -shared -fPIC -nostdlib -xc - -xnone "${@:2}"; }
+            library 'int old, last, newer, cxx;' -o libm.so.6 -Wl,--version-script=versions
+            library 'int other;' -o libother.so
+            mkdir good bad
+            library 'extern int old, last; int f() { return old + last; }' libm.so.6 -o good/a -Wl,-rpath,'$ORIGIN'
+            library 'extern int newer, cxx, other; int f() { return newer + cxx + other; }' libm.so.6 libother.so \\
+                -o bad/a -Wl,-rpath,/opt""")
+        self.assertEqual(self.shell('"$1" good', check), "")
+        self.assertCountEqual(self.shell('if "$1" bad; then exit 1; fi', check).splitlines(),
+                              ["a needs the library libother.so", "a looks for libraries in /opt",
+                               "a needs GLIBC_2.29 for newer", "a needs GLIBCXX_3.4.26 for cxx"])

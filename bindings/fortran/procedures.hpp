@@ -40,7 +40,7 @@ int same_handle(const int* first, const int* second) { return *first == *second;
 int other_handle(const int* first, const int* second) { return *first != *second; }
 
 void size_of_element(const Descriptor* variable, int* size, int* ierror) {
-    *size = static_cast<int>(variable->element_size);
+    *size = static_cast<int>(variable->element_size());
     set_error(ierror, MPI_SUCCESS);
 }
 
@@ -57,6 +57,15 @@ DEFINE_SIZEOF(16)
 
 // The procedure for which a variable of the mpif.h for BLOCK DATA stands; any other address stays as it is.
 void* procedure_at(void* address);
+
+// Under another name mangling a program has common blocks of its own. For an address in one of those this gives the
+// same place in the usual block; any other stays as it is.
+void* usual_address(void* address);
+}
+
+template <class Pointee>
+Pointee* respelled(Pointee* argument) {
+    return reinterpret_cast<Pointee*>(usual_address(reinterpret_cast<void*>(argument)));
 }
 
 // A program that is not position-independent has addresses of its own for the exported names.

@@ -17,12 +17,12 @@ namespace {
 
 // The innermost comes first.
 std::vector<Axis> axes_of(const Descriptor& section) {
-    std::vector<Axis> axes;
-    axes.reserve(section.rank);
-    for (int index = 0; index < section.rank; ++index) {
-        axes.push_back({section.dimensions[index].extent(), section.dimensions[index].stride * section.span});
-    }
-    return axes;
+    return section.with_shape([](const auto& shape) {
+        std::vector<Axis> axes;
+        axes.reserve(shape.rank);
+        for (int index = 0; index < shape.rank; ++index) axes.push_back({shape.extent(index), shape.stride(index)});
+        return axes;
+    });
 }
 
 MPI_Count items_along(const std::vector<Axis>& axes, std::size_t axis_count) {
@@ -64,7 +64,7 @@ class Sections::Copy {
 public:
     Copy(const Descriptor& section, Intent intent)
         : address_(static_cast<char*>(section.address)),
-          element_size_(section.element_size),
+          element_size_(section.element_size()),
           axes_(axes_of(section)),
           bytes_(items_along(axes_, axes_.size()) * element_size_),
           intent_(intent) {}
@@ -115,15 +115,17 @@ Sections::State& Sections::state() { return *(state_ ? state_ : state_ = new Sta
 
 // An array of assumed size has no extent in its last dimension, and so passes for an empty one.
 bool Sections::is_contiguous(const Descriptor& section) {
-    bool contiguous = true;
-    auto expected = static_cast<std::ptrdiff_t>(section.element_size);
-    for (int index = 0; index < section.rank; ++index) {
-        const Descriptor::Dimension& dimension = section.dimensions[index];
-        if (dimension.extent() <= 0) return true;
-        contiguous &= dimension.extent() == 1 || dimension.stride * section.span == expected;
-        expected *= dimension.extent();
-    }
-    return contiguous;
+    return section.with_shape([](const auto& shape) {
+        bool contiguous = true;
+        auto expected = static_cast<std::ptrdiff_t>(shape.element_size);
+        for (int index = 0; index < shape.rank; ++index) {
+            const std::ptrdiff_t extent = shape.extent(index);
+            if (extent <= 0) return true;
+            contiguous &= extent == 1 || shape.stride(index) == expected;
+            expected *= extent;
+        }
+        return contiguous;
+    });
 }
 
 void* Sections::open(const Descriptor& section, Intent intent) {
@@ -144,7 +146,7 @@ bool Sections::describe(const Descriptor& section, MPI_Count count, int*& dataty
     MPI_Aint data_size = 0;
     if (PMPI_Type_get_extent(item, &lower_bound, &extent) != MPI_SUCCESS) return false;
     PMPI_Type_get_true_extent(item, &lower_bound, &data_size);
-    const auto element_size = static_cast<MPI_Aint>(section.element_size);
+    const auto element_size = static_cast<MPI_Aint>(section.element_size());
     std::vector<Axis> axes = axes_of(section);
     if (extent > 0 && lower_bound + data_size > items_along(axes, axes.size()) * element_size - (count - 1) * extent) {
         refusal_ = "the count and datatype reach beyond the array section";

@@ -4,29 +4,10 @@
 // allow that. Any other is copied, and copied back when the call or its request completes.
 #pragma once
 
-#include <cstddef>
-
 #include "fortran/arguments.hpp"
+#include "fortran/descriptor.hpp"
 
 namespace tern::fortran {
-
-// How gfortran 8 and later pass an assumed-rank argument.
-struct Descriptor {
-    struct Dimension {
-        std::ptrdiff_t stride, lower_bound, upper_bound;  // a stride counts spans
-
-        std::ptrdiff_t extent() const { return upper_bound - lower_bound + 1; }
-    };
-
-    void* address;
-    std::size_t offset;
-    std::size_t element_size;
-    int version;
-    signed char rank, type;
-    short attribute;
-    std::ptrdiff_t span;
-    Dimension dimensions[15];  // only `rank` of them exist
-};
 
 enum class Copies { possible, impossible };
 

@@ -77,16 +77,18 @@ contains
   end subroutine
 
   subroutine sized_types
-    real(selected_real_kind(30)) :: precise(2, 2)
+    integer, parameter :: widest = max(selected_real_kind(30), 8)  ! flang may be built without quadruple precision
+    real(widest) :: precise(2, 2)
     type(MPI_Datatype) :: matched, by_precision
     integer :: bytes
 
     call MPI_Sizeof(precise, bytes)
     call MPI_Type_match_size(MPI_TYPECLASS_REAL, bytes, matched)
-    call MPI_Type_create_f90_real(30, MPI_UNDEFINED, by_precision)
+    call MPI_Type_create_f90_real(precision(precise), MPI_UNDEFINED, by_precision)
     precise = 1 + epsilon(precise) * 64
     call MPI_Allreduce(MPI_IN_PLACE, precise, 4, by_precision, MPI_SUM, MPI_COMM_WORLD)
-    call expect(matched == MPI_REAL16 .and. all(precise > ranks .and. precise < ranks + 1e-6), 'quadruple precision')
+    call expect(matched == merge(MPI_REAL16, MPI_REAL8, widest == 16), 'the datatype of a size')
+    call expect(all(precise > ranks .and. precise < ranks + 1e-6), 'the widest precision')
   end subroutine
 
   subroutine buffers

@@ -10,6 +10,7 @@ program sections
   call expect(MPI_SUBARRAYS_SUPPORTED, 'MPI_SUBARRAYS_SUPPORTED')
   call every_count
   call components_and_assumed_size
+  call allocated_by_assignment
   call derived_datatype
   call collectives
   call refusals
@@ -55,6 +56,15 @@ contains
     complex, pointer :: positions(:)
     real :: parts(2, *)
     call MPI_Sendrecv(positions, 6, MPI_REAL, 0, 0, parts, 6, MPI_REAL, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE)
+  end subroutine
+
+  subroutine allocated_by_assignment
+    integer, allocatable, save :: from(:, :)
+    integer :: to(2, 3)
+
+    from = reshape([(i + rank, i = 1, 6)], [2, 3])
+    call MPI_Sendrecv(from, 6, MPI_INTEGER, 0, 0, to, 6, MPI_INTEGER, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE)
+    call expect(all(to == from), 'an array that an assignment allocated')
   end subroutine
 
   subroutine derived_datatype

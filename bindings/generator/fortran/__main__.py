@@ -9,7 +9,7 @@ from ..table import read_table
 from .arguments import routines_of
 from .declarations import Declarations
 from .entry_points import entry_points
-from .sentinels import sentinel_code
+from .sentinels import block_sizes, sentinel_code
 
 BINDINGS = Path(__file__).parents[2]
 
@@ -24,9 +24,11 @@ def main() -> None:
     table = read_table(BINDINGS / "api")
     constants = read_constants(BINDINGS / "abi/constants.txt", options.abi)
     routines = routines_of(table, options.abi)
-    sentinel_header, variables = sentinel_code(options.abi, int(constants["MPI_F_STATUS_SIZE"].value))
+    status_size = int(constants["MPI_F_STATUS_SIZE"].value)
+    sentinel_header, variables = sentinel_code(options.abi, status_size)
     write(options.sources / "sentinels.hpp", sentinel_header)
-    write(options.sources / "fortran_entry_points.cpp", entry_points(routines, options.abi, variables))
+    write(options.sources / "fortran_entry_points.cpp",
+          entry_points(routines, options.abi, variables, block_sizes(options.abi, status_size)))
 
     declarations = Declarations(options.abi, constants, [kind["c"] for kind in table.handles], routines)
     write(options.headers / "mpif.h", declarations.header())

@@ -15,6 +15,9 @@ STATUS_FIELDS = {"MPI_F_SOURCE": "MPI_SOURCE", "MPI_F_TAG": "MPI_TAG", "MPI_F_ER
 FIXED_FORM_WIDTH = 72
 MPICH_KEY_PREFIXES = (0x64, 0x66)  # its predefined attribute keys are one more in Fortran
 
+# An error unless default integers have 4 bytes. It calls no KIND(), which may be a variable of the program.
+INTEGER_GUARD = "integer,parameter::MPI_I4(2)=(/0,0_4/) ! no -fdefault-integer-8"
+
 SIZEOF_IN_HEADER = ["interface", "subroutine MPI_Sizeof(a,b,c)", "  type(*) a(..)", "  integer b, c", "end subroutine",
                     "end interface"]
 
@@ -88,9 +91,9 @@ class Declarations:
         return [*features, *self.handles(typed=False)]
 
     def header(self, interfaces: bool = True, externals: bool = True) -> str:
-        lines = [*self.integers(), *self.classic(), *self.sentinels()]
+        lines = [INTEGER_GUARD, *self.integers(), *self.classic(), *self.sentinels()]
         for routine in (each for each in self.routines if each.procedure.result):
-            result = "double precision" if routine.procedure.result == "double" else "integer(8)"
+            result = "real(8)" if routine.procedure.result == "double" else "integer(8)"
             names = [f"P{routine.name}"] + ([] if interfaces and routine.arguments else [routine.name])
             lines += [f"{result}{', external' if externals else ''} :: {name}" for name in names]
         if externals:
@@ -99,7 +102,7 @@ class Declarations:
             lines += [line for name in CALLBACKS for line in (f"integer {name}", f"common /{CALLBACK_BLOCK}/ {name}")]
         if interfaces:
             lines += [*SIZEOF_IN_HEADER, *classic_interfaces(self.routines, Binding.HEADER)]
-        lines = [line.strip() if "!GCC$" in line else f"      {line}" for line in lines]
+        lines = [line.strip() if line.lstrip().startswith("!") else f"      {line}" for line in lines]
         assert max(len(line) for line in lines) <= FIXED_FORM_WIDTH
         return "\n".join(["! Tern MPI. Generated from the API table; valid in fixed and free form.", *lines, ""])
 

@@ -6,14 +6,24 @@ from dataclasses import dataclass
 
 from ..entry_points import EXPORT, FORTRAN_PREFIX, depends_on_language
 from .arguments import Argument, Role, Routine
-from .symbols import CALLBACK_BLOCK, CALLBACKS, with_twin, written_procedures
+from .symbols import CALLBACK_BLOCK, CALLBACKS, other_symbols, with_twin, written_procedures
 
 KEEP_LEADING_BLANKS = ("comm_name", "type_name", "win_name", "string")
 AT_ROOT = "is_root(*root, *comm)"
+MAY_BE_SENTINELS = (Role.CHOICE, Role.STATUS, Role.WEIGHTS, Role.ERROR_CODES, Role.STRINGS, Role.CALLBACK)
+
+
+def named(symbol: str) -> str:
+    """A declarator for it. A symbol in capitals may be a macro of mpi.h."""
+    return f'symbol_{symbol} asm("{symbol}")' if symbol.isupper() else symbol
+
+
+def identifier(symbol: str) -> str:
+    return named(symbol).split()[0]
 
 
 def alias(symbol: str, target: str) -> str:
-    return f'{EXPORT} [[gnu::weak, gnu::alias("{target}")]] decltype({target}) {symbol};'
+    return f'{EXPORT} [[gnu::weak, gnu::alias("{target}")]] decltype({target}) {named(symbol)};'
 
 
 def declaration(argument: Argument) -> str:
@@ -132,6 +142,13 @@ class Writer:
                         for each in routine.arguments]
         return self.function(name, declarations, "\n    ".join(lines))
 
+    def respelling(self, name: str, inner: str) -> str:
+        """For the other name manglings, so that the usual one pays nothing for their common blocks."""
+        arguments = self.routine.arguments
+        values = [f"respelled({each.name})" if each.role in MAY_BE_SENTINELS else each.name for each in arguments]
+        values += ["ierror"] * self.routine.has_ierror + self.hidden_lengths
+        return self.function(name, [declaration(each) for each in arguments], f"{inner}({', '.join(values)});")
+
     def definitions(self) -> Iterator[str]:
         routine, large = self.routine, self.routine.procedure.large
         classic = f08 = f"call_{routine.name}"
@@ -142,10 +159,16 @@ class Writer:
             yield self.by_descriptor(f08 := f"{classic}_f08", classic)
         elif self.by_address(classic, f08=True) != self.by_address(classic, f08=large):
             yield self.by_address(f08 := f"{classic}_f08", f08=True)
-        names = {routine.f08_name.removesuffix("ts" if self.abi == "openmpi" else ""): f08}
-        if not large:
-            names |= {routine.name + suffix: classic for suffix in [""] + ["_cptr"] * routine.has_pointer_form}
-        yield from (alias(symbol, target) for name, target in names.items() for symbol in with_twin(self.abi, name))
+        f08_name = routine.f08_name.removesuffix("ts" if self.abi == "openmpi" else "")
+        yield from (alias(symbol, f08) for symbol in with_twin(self.abi, f08_name))
+        if large:
+            return
+        other = classic
+        if routine.having(*MAY_BE_SENTINELS):
+            yield self.respelling(other := f"{classic}_respelled", classic)
+        for name in [routine.name] + [f"{routine.name}_cptr"] * routine.has_pointer_form:
+            yield from (alias(symbol, classic) for symbol in with_twin(self.abi, name))
+            yield from (alias(symbol, other) for symbol in with_twin(self.abi, name, other_symbols))
 
 
 def callback_block() -> Iterator[str]:
@@ -155,12 +178,27 @@ def callback_block() -> Iterator[str]:
     yield "    return address;\n}"
 
 
-def entry_points(routines: list[Routine], abi: str, variables: str) -> str:
+def other_blocks(sizes: dict[str, int]) -> Iterator[str]:
+    """The common blocks under the other manglings, and the one callback that is known by its address."""
+    sizes = {**sizes, CALLBACK_BLOCK: 4 * len(CALLBACKS)}
+    symbols = {symbol: block for block in sizes for symbol in other_symbols(block)}
+    for symbol, block in symbols.items():
+        yield f"alignas(32) {EXPORT} std::array<char, {sizes[block]}> {named(symbol)};"
+    yield "[[gnu::noinline]] void* usual_address(void* address) {"
+    for symbol, block in symbols.items():
+        yield (f"    if (auto offset = std::uintptr_t(address) - std::uintptr_t(&{identifier(symbol)}); "
+               f"offset < {sizes[block]}) return reinterpret_cast<char*>({block}_) + offset;")
+    for symbol in other_symbols("mpi_conversion_fn_null"):
+        yield f"    if (address == (void*){identifier(symbol)}) return (void*)convert_nothing;"
+    yield "    return address;\n}"
+
+
+def entry_points(routines: list[Routine], abi: str, variables: str, block_sizes: dict[str, int]) -> str:
     if abi == "openmpi":
         routines = [each for each in routines if not each.procedure.large]
     return "\n".join([
-        "// Generated from the API table.",
+        "// Generated from the API table.\n#include <array>\n",
         '#include "fortran/procedures.hpp"\n#include "fortran/sections.hpp"\n#include "fortran/strings.hpp"\n',
         variables, 'namespace tern::fortran {\nextern "C" {\n', *callback_block(),
         *(line for routine in routines for line in Writer(routine, abi).definitions()),
-        *(alias(symbol, target) for symbol, target in written_procedures(abi)), "}\n}\n"])
+        *(alias(symbol, target) for symbol, target in written_procedures(abi)), *other_blocks(block_sizes), "}\n}\n"])

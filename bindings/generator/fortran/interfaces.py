@@ -72,7 +72,8 @@ class Interface:
         if argument.role is Role.STRING and argument.intent == "out" and self.routine.having(Role.STRING_SIZE):
             text = ""
         outlives = self.routine.new_request or self.routine.keeps_buffers or self.routine.name == "MPI_Get_address"
-        return text + (", asynchronous" if argument.role is Role.CHOICE and outlives else "")
+        # Without TARGET, gfortran optimises as if the call kept no pointer to the buffer.
+        return text + (", target, asynchronous" if argument.role is Role.CHOICE and outlives else "")
 
     def declarations(self) -> Iterator[str]:
         for argument in self.routine.arguments:
@@ -82,6 +83,7 @@ class Interface:
                 continue
             if self.is_unchecked(argument):
                 yield f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}"
+                yield f"!DIR$ IGNORE_TKR {name}"
             yield f"{self.type_of(argument)}{self.attributes(argument)} :: {name}{self.shape_of(argument)}"
         if self.routine.has_ierror:
             yield f"integer{', optional, intent(out)' if self.f08 else ''} :: {self.dummy('ierror')}"
@@ -96,7 +98,7 @@ class Interface:
         inside += ["import"] * (self.binding is not Binding.HEADER)
         inside += self.declarations()
         if result:
-            result_type = "double precision" if result == "double" else self.integer(WIDE_KINDS[result])
+            result_type = "real(8)" if result == "double" else self.integer(WIDE_KINDS[result])
             inside.append(f"{result_type} {self.name}")
         return [" &\n    ".join(textwrap.wrap(head, 110)), *(f"  {each}" for each in inside), f"end {unit}"]
 

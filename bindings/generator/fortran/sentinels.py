@@ -29,6 +29,10 @@ def size_of(name: str, status_size: int) -> int:
     return 1 if "ARGV" in name else 4 * status_size if "STATUS" in name else 4
 
 
+def block_sizes(abi: str, status_size: int) -> dict[str, int]:
+    return {block: sum(size_of(name, status_size) for name in names) for block, names in common_blocks(abi).items()}
+
+
 def sentinel_code(abi: str, status_size: int) -> tuple[str, str]:
     """A header that declares the variables and has a test for each sentinel, and the variables' definitions."""
     sizes: dict[str, int] = {}

@@ -1,6 +1,6 @@
 """The linker's names for what fortran/procedures.hpp defines, which the peers' modules spell in their own ways."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 HANDLES = ("comm", "datatype", "errhandler", "file", "group", "info", "message", "op", "request", "session", "win")
 ATTRIBUTE_CALLBACKS = {"null_copy_fn": "copy_nothing", "dup_fn": "copy_address", "null_delete_fn": "delete_nothing"}
@@ -23,15 +23,27 @@ def profiling_name(abi: str, name: str) -> str:
     return f"pmpir{name[3:]}" if abi == "mpich" and "_f08" in name else f"p{name}"
 
 
-def with_twin(abi: str, name: str) -> list[str]:
+def usual_symbol(name: str) -> list[str]:
+    return [f"{name.lower()}_"]
+
+
+def other_symbols(name: str) -> list[str]:
+    """With no underscore, in capitals, and with the second underscore that g77 gave to a name that has one."""
+    return [name.lower(), name.upper()] + [f"{name.lower()}__"] * ("_" in name)
+
+
+def all_symbols(name: str) -> list[str]:
+    return usual_symbol(name) + other_symbols(name)
+
+
+def with_twin(abi: str, name: str, symbols: Callable[[str], list[str]] = usual_symbol) -> list[str]:
     """The symbols of an external procedure."""
-    symbol = f"{name.lower()}_"
-    return [symbol, profiling_name(abi, symbol)]
+    return symbols(name) + symbols(profiling_name(abi, name))
 
 
 def callbacks(abi: str) -> Iterator[tuple[str, str]]:
     for name, target in CALLBACKS.items():
-        yield f"{name}_", target
+        yield from ((symbol, target) for symbol in all_symbols(name))
         if abi != "standard":
             yield f"__mpi_f08_callbacks_MOD_{name}", target
 
@@ -61,8 +73,9 @@ def of_openmpi() -> Iterator[tuple[str, str]]:
 def written_procedures(abi: str) -> Iterator[tuple[str, str]]:
     """Each symbol, and the function that it names."""
     yield from callbacks(abi)
-    for name in ("mpi_f_sync_reg", "mpi_f_sync_reg_f08" if abi == "openmpi" else "mpi_f_sync_reg_f08ts"):
-        yield from ((symbol, "do_nothing") for symbol in with_twin(abi, name))
-    yield from ((symbol, "size_of_element") for symbol in with_twin(abi, "mpi_sizeof"))
+    for name, target in (("mpi_f_sync_reg", "do_nothing"), ("mpi_sizeof", "size_of_element")):
+        yield from ((symbol, target) for symbol in with_twin(abi, name, all_symbols))
+    in_f08 = "mpi_f_sync_reg_f08" if abi == "openmpi" else "mpi_f_sync_reg_f08ts"
+    yield from ((symbol, "do_nothing") for symbol in with_twin(abi, in_f08))
     if abi != "standard":
         yield from of_mpich() if abi == "mpich" else of_openmpi()

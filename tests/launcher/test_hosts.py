@@ -40,11 +40,17 @@ class Hosts(Case):
         self.places("a b b", "-host", "a:1,b:2", "-n", 1, *self.SHOW, ":", "-n", 2)
 
     def test_host_files(self) -> None:
-        for text in ("a:2\nb\n", "a slots=2 max_slots=8\nb slots=1", "a\na\nb\n", "a:2 ifhn=a-ib\nb:1 binding=rr\n",
+        for text in ("a:2\nb\n", "a slots=2 max_slots=8\nb slots=1", "a\na\nb\n",
                      "\ufeff# ours\r\n\r\n  a\tslots = 2  # big\r\nb : 1\r\n", "a max-slots=2\nb\n", "a:2, b\n"):
             with self.subTest(text):
                 self.places("a a b", "-hostfile", self.write("hosts", text))
         self.places("me@a", "-f", self.write("hosts", "a user=me"))
+
+    def test_attributes_that_are_ignored_are_named(self) -> None:
+        hosts = self.write("hosts", "a:2 ifhn=a-ib\nb:1 binding=rr\n")
+        result = mpiexec("--launcher", "fork", "-f", hosts, "echo", "here")
+        self.fails(result, 0, "ignoring ifhn= and binding= in the host file")
+        self.assertEqual(result.stdout, "here\n" * 3)
 
     def test_bad_host_files(self) -> None:
         for text, message in {"a\nb slots=many": 'line 2: "many"', "a 4": 'cannot read "4"', "# none": "names no host",

@@ -112,7 +112,9 @@ void add_line(HostList& hosts, std::string_view line) {
                 host.slots = host.slots > 0 ? host.slots : slot_count(value);
             else if (is("user=") || is("username="))
                 host.name = checked_name(fmt::format("{}@{}", value, host.name));
-            else if (!is("ifhn=") && !is("binding="))
+            else if (is("ifhn=") || is("binding="))
+                host.has_ignored_attribute = true;
+            else
                 fail(ErrorClass::arg, "cannot read {:?}; write a host as \"name\", \"name:4\" or \"name slots=4\"",
                      word.substr(0, 80));
         }

@@ -14,6 +14,7 @@ inline constexpr std::size_t most_hosts = 1 << 20;
 struct HostEntry {
     std::string name;  // perhaps "user@host"
     int slots = 0;     // 0 if not given
+    bool has_ignored_attribute = false;
 };
 
 using HostList = std::vector<HostEntry>;

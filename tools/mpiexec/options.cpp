@@ -74,7 +74,12 @@ constexpr Flag flags[] = {
     {"host hosts H", "-host A,B:4", "run on these hosts, with 4 slots on B",
      [](Parser& p) { p.add_hosts(parse_host_list(p.value())); }},
     {"hostfile f machinefile machine", "-hostfile FILE", "run on the hosts in FILE",
-     [](Parser& p) { p.add_hosts(read_host_file(p.value())); }},
+     [](Parser& p) {
+         const HostList hosts = read_host_file(p.value());
+         if (std::ranges::any_of(hosts, &HostEntry::has_ignored_attribute))
+             p.options.ignored.emplace_back("ifhn= and binding= in the host file");
+         p.add_hosts(hosts);
+     }},
     {"ppn N npernode perhost", "-ppn N", "place N ranks on each host in turn",
      [](Parser& p) { p.options.ranks_per_host = p.count(); }},
     {"pernode", "", "", [](Parser& p) { p.options.ranks_per_host = 1; }},

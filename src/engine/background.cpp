@@ -34,6 +34,17 @@ struct Background::Sources {
     transport::DoorbellSocket bell{engine.transport().doorbell(), [] { engine.background.glance(false); }};
 };
 
+void Background::begin_long_wait() { engine.transport().doorbell().count_waiters(1); }
+
+void Background::end_long_wait() {
+    engine.transport().doorbell().count_waiters(-1);
+    if (is_needed() && !timer_is_set_.load(std::memory_order_seq_cst)) call_for_glance();
+}
+
+bool Background::is_needed() const {
+    return pending_.load(std::memory_order_seq_cst) > 0 && !engine.transport().doorbell().has_waiters();
+}
+
 void Background::require_thread() {
     if (has_thread_.load(std::memory_order_acquire)) return;
     const ErrnoKeeper keeper;

@@ -32,11 +32,8 @@ public:
     void call_at_once();
 
     // A thread that waits for long does all work itself.
-    void begin_long_wait() { long_waits_.fetch_add(1, std::memory_order_relaxed); }
-    void end_long_wait() {
-        long_waits_.fetch_sub(1, std::memory_order_seq_cst);
-        if (is_needed() && !timer_is_set_.load(std::memory_order_seq_cst)) call_for_glance();
-    }
+    static void begin_long_wait();
+    void end_long_wait();
 
     // Something that the program has left pending has advanced.
     void note_step() { has_stepped_.store(true, std::memory_order_relaxed); }
@@ -54,9 +51,7 @@ private:
     static constexpr Nanoseconds shortest_pace = 31'250;
     static constexpr Nanoseconds longest_pace = 1'000'000;
 
-    bool is_needed() const {
-        return pending_.load(std::memory_order_seq_cst) > 0 && long_waits_.load(std::memory_order_seq_cst) == 0;
-    }
+    bool is_needed() const;
     void call_for_glance() noexcept;
     void set_glance();
 
@@ -66,7 +61,6 @@ private:
     bool work_until_idle(Shard* only, bool& is_stalled);
 
     std::atomic<Count> pending_ = 0;
-    std::atomic<int> long_waits_ = 0;
     std::atomic<bool> timer_is_set_ = false;  // for a glance, not just for a nap
     std::atomic<bool> has_stepped_ = false;
     std::atomic<bool> working_ = false;

@@ -194,8 +194,7 @@ void Waiter::idle() {
     if (!std::exchange(is_long_, true)) {
         own_shard_ = core_lock.held();
         long_since_ = now;
-        engine.background.begin_long_wait();
-        engine.transport().doorbell().count_waiters(1);
+        Background::begin_long_wait();
     }
     const bool has_just_spun = idle_rounds_ < done_spinning;
     if (has_just_spun) {
@@ -265,7 +264,6 @@ void Waiter::sleep(Doorbell::Listeners listeners, bool briefly) {
         core_lock.switch_to(all_shards);  // may_end() has, unless an exception ends the wait
         engine.hooks.forget_wait(*this);
     }
-    engine.transport().doorbell().count_waiters(-1);
     engine.background.end_long_wait();
 }
 

@@ -42,8 +42,9 @@ public:
     bool is_armed() const { return (word_.load(std::memory_order_relaxed) & (on_any_shard | progress_thread)) != 0; }
 
     // A thread that yields or sleeps in a call will take its packets as soon as it has a core.
-    void count_waiters(int change) { waiters_.fetch_add(change, std::memory_order_relaxed); }
-    bool has_waiters() const { return waiters_.load(std::memory_order_relaxed) > 0; }
+    // These orders pair with those of Background's timer.
+    void count_waiters(int change) { waiters_.fetch_add(change, std::memory_order_seq_cst); }
+    bool has_waiters() const { return waiters_.load(std::memory_order_seq_cst) > 0; }
 
     // If one of these listens, all who listen are woken.
     void ring(Listeners listeners) {

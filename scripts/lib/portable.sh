@@ -31,11 +31,12 @@ install_portable() {
     local system headers=$portable/headers package
     system=$(uname -m)-linux-gnu
 
-    # Apart from /usr/include, so that no header of this machine's C library is seen.
+    # This machine's headers, but for those of its kernel and its C and C++ libraries.
     rm -rf "$headers"
-    mkdir -p "$headers"
-    cp --recursive --symbolic-link /usr/include/{CLI,fmt,hwloc,hwloc.h,nlohmann,otf2,rdma} "/usr/include/$system/hwloc" \
-        "$headers"
+    cp --recursive --symbolic-link /usr/include "$headers"
+    cp --recursive --symbolic-link --no-clobber "/usr/include/$system/." "$headers"
+    dpkg-query --listfiles libc6-dev linux-libc-dev | sed -nE "s#^/usr/include/($system/)?(.*\.h)\$#\2#p" |
+        (cd "$headers" && xargs rm -f && rm -r c++)
     [ "$portable/without_udev.o" -nt packaging/portable/without_udev.c ] ||
         "$compilers-gcc" -O2 -fPIC -c packaging/portable/without_udev.c -o "$portable/without_udev.o"
 

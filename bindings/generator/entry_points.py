@@ -82,6 +82,21 @@ def origin(procedure: Procedure) -> list[str]:
     return [f'const char* const procedure = "{procedure.name}";', "void* const caller = __builtin_return_address(0);"]
 
 
+def call_or_referee(procedure: Procedure) -> str:
+    """The quick way into the lock is closed while there is a referee, so it need not ask for one."""
+    arguments = ", ".join(f"{each.name}_" for each in procedure.parameters)
+    return (f"bool was_slow;\nconst Call this_call(procedure, caller{shard_choice(procedure) or ', {}'}, was_slow);\n"
+            "if (was_slow && tool::replay::has_referee) [[unlikely]]\n"
+            f"    return refereed_{procedure.name}({arguments});")
+
+
+def refereed_twin(procedure: Procedure, constants: Container[str]) -> Iterator[str]:
+    if procedure.refereed:
+        lines = [*statements(replace(procedure, expression=procedure.refereed), constants), "return MPI_SUCCESS;"]
+        prototype = procedure.prototype(f"refereed_{procedure.name}", "_")
+        yield f"[[gnu::noinline]] static {prototype} {braces(lines)}\n"
+
+
 def body(procedure: Procedure, constants: Container[str], hot: bool = False, language: str = "c") -> list[str]:
     lines = [f"constexpr bool large = {str(procedure.large).lower()};",
              f"constexpr Language language = Language::{language};"]
@@ -89,6 +104,8 @@ def body(procedure: Procedure, constants: Container[str], hot: bool = False, lan
         lines += [f"auto&& {each.name} = {each.name}_;" for each in procedure.parameters if each.name != "varargs"]
         return [*lines, f"return {procedure.expression};"]
     call = f"const {'Call' if hot else 'OutOfLineCall'} this_call(procedure, caller{shard_choice(procedure)});"
+    if procedure.refereed:
+        call = call_or_referee(procedure)
     attempt = braces([call, *statements(procedure, constants), "return MPI_SUCCESS;"])
     return [*lines, "Verdict verdict;", f"try {attempt}",
             f"catch (const std::exception& error) {{ verdict = {judgement(procedure)}; }}", "return verdict.deliver();"]
@@ -102,6 +119,7 @@ def exported(procedure: Procedure, lines: list[str], hot: bool = False) -> str:
 
 
 def alone(procedure: Procedure, constants: Container[str], hot: bool) -> Iterator[str]:
+    yield from refereed_twin(procedure, constants)
     yield exported(procedure, body(procedure, constants, hot), hot)
     if depends_on_language(procedure) and not procedure.c_only:
         lines = origin(procedure) + body(procedure, constants, language="fortran")

@@ -85,6 +85,7 @@ class Procedure:
     entry: str  # the name in the table
     own_count: int  # of the parameters that are the entry's, and not appended by its family
     sharded: bool = False  # it needs only the shard of its communicator, window or requests
+    refereed: str | None = None  # its expression while a job is recorded or replayed, if that differs
 
     @property
     def large(self) -> bool:
@@ -102,6 +103,7 @@ class Chapter:
     procedures: list[Procedure] = field(default_factory=list)
     hot: set[str] = field(default_factory=set)  # the names of those to make fast; the others are made small
     sharding: list[str] = field(default_factory=list)  # the words of its `sharded` line
+    refereed: list[str] = field(default_factory=list)  # the functions that kinds/refereed.hpp has too
 
 
 @dataclass(frozen=True)

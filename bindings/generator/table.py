@@ -174,6 +174,9 @@ class Parser:
                     chapter.hot |= {f"MPI_{name}" for name in " ".join([block.rest, *block.body]).split()}
                 elif block.keyword == "sharded":
                     chapter.sharding = " ".join([block.rest, *block.body]).split()
+                elif block.keyword == "refereed":
+                    chapter.refereed = block.rest.split()
+                    chapter.includes.append('"kinds/refereed.hpp"')
                 elif block.keyword == "use":
                     self.add(chapter, self.instantiate(block))
                 elif block.keyword[0].isupper():
@@ -181,6 +184,13 @@ class Parser:
                 elif block not in self.definitions.values():
                     raise TableError(f"'{block.keyword}' starts no entry")
         return chapter
+
+
+def with_referee(procedure: Procedure, functions: list[str]) -> Procedure:
+    expression = procedure.expression
+    for name in functions:
+        expression = re.sub(rf"\b(?={name}\()", "refereed::", expression)
+    return procedure if expression == procedure.expression else replace(procedure, refereed=expression)
 
 
 def read_table(folder: Path) -> Table:
@@ -196,4 +206,5 @@ def read_table(folder: Path) -> Table:
             raise SystemExit(f"{folder / chapter.name}.api: error: 'sharded' names {min(strays)}, which has no entry")
         chapter.procedures = [replace(each, sharded=(each.entry in named) != ("all" in chapter.sharding))
                               for each in chapter.procedures]
+        chapter.procedures = [with_referee(each, chapter.refereed) for each in chapter.procedures]
     return Table(chapters, handles)

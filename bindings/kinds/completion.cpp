@@ -3,9 +3,6 @@
 namespace tern::binding {
 namespace {
 
-bool is_active(const Request* request) { return request && request->active(); }
-bool is_complete(const Request* request) { return request && request->phase == Phase::complete; }
-
 Request& required_request(const Requests& requests, Count index) {
     Request* request = requests[index];
     if (!request) fail(ErrorClass::request, "the request is MPI_REQUEST_NULL");
@@ -87,13 +84,6 @@ int first_complete(const Requests& requests) {
     return result;
 }
 
-int await_first_complete(const Requests& requests, Blocking blocking) {
-    int index = -1;
-    const auto found = [&] { return (index = first_complete(requests)) != -1; };
-    blocking == Blocking::yes ? wait_until(found) : void(poll_until(found));
-    return index;
-}
-
 // After a failure nothing more is waited for, since the other requests may depend on the one that failed.
 [[gnu::noinline]] void wait_for_rest(const Requests requests, const Statuses statuses, Count first) {
     Conclusion conclusion(requests, statuses, Retire::yes, fields_of_wait_all);
@@ -170,6 +160,13 @@ bool test_all(const Requests& requests, const Statuses& statuses, Retire retire)
     return true;
 }
 
+int await_first_complete(const Requests& requests, Blocking blocking) {
+    int index = -1;
+    const auto found = [&] { return (index = first_complete(requests)) != -1; };
+    blocking == Blocking::yes ? wait_until(found) : void(poll_until(found));
+    return index;
+}
+
 bool complete_any(const Requests& requests, int& index, const Statuses& status, Blocking blocking, Retire retire) {
     const int found = await_first_complete(requests, blocking);
     index = found >= 0 ? found : MPI_UNDEFINED;
@@ -192,6 +189,12 @@ void complete_some(const Requests& requests, int* count, int* indices, const Sta
         indices[*count] = index;
         conclusion.add(index, (*count)++);
     }
+    conclusion.throw_failure();
+}
+
+void conclude_chosen(const Requests& requests, std::span<const int> indices, const Statuses& statuses, Retire retire) {
+    Conclusion conclusion(requests, statuses, retire, fields_of_others);
+    for (Count place = 0; place < std::ssize(indices); ++place) conclusion.add(indices[place], place);
     conclusion.throw_failure();
 }
 

@@ -13,6 +13,9 @@ namespace tern::binding {
 // MPI_Wait and MPI_Test retire a complete request: it is freed, or becomes inactive. MPI_Request_get_status does not.
 enum class Retire : bool { no, yes };
 
+inline bool is_active(const Request* request) { return request && request->active(); }
+inline bool is_complete(const Request* request) { return request && request->phase == Phase::complete; }
+
 // For any request that is not active, or none. Stores the status in `place`, and then throws the request's error.
 void conclude_any_kind(const Requests& requests, Count index, const Statuses& statuses, Count place, Retire retire);
 
@@ -59,6 +62,10 @@ bool test_one(const Requests& requests, const Statuses& status, Retire retire);
 
 void wait_all(Requests requests, Statuses statuses);
 bool test_all(const Requests& requests, const Statuses& statuses, Retire retire);
+
+// The index of the first complete request, or a negative number.
+int await_first_complete(const Requests& requests, Blocking blocking);
+void conclude_chosen(const Requests& requests, std::span<const int> indices, const Statuses& statuses, Retire retire);
 
 // Tells whether the call succeeded: a request was complete, or none was active and `index` is undefined.
 bool complete_any(const Requests& requests, int& index, const Statuses& status, Blocking blocking, Retire retire);

@@ -49,6 +49,12 @@ public:
         if (!core_lock.try_acquire_unobserved(procedure)) [[unlikely]]
             begin(procedure, return_address, choice.find, choice.handles, choice.count);
     }
+    // For a procedure that asks for a tool only where the quick way was closed.
+    [[gnu::always_inline]] Call(const char* procedure, const void* return_address, ShardChoice choice, bool& was_slow) {
+        was_slow = !core_lock.try_acquire_unobserved(procedure);
+        if (was_slow) [[unlikely]]
+            begin(procedure, return_address, choice.find, choice.handles, choice.count);
+    }
     [[gnu::always_inline]] ~Call() {
         if (!core_lock.try_release_unobserved()) [[unlikely]]
             end();

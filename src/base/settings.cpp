@@ -21,6 +21,8 @@ constexpr SettingFacts settings_table[] = {
     {"TERN_SUMMARY", "off", "Show at the end where time and memory went, as mpiexec --summary does", "off|on"},
     {"TERN_CHECK", "off", "Run the dearer checks of mpiexec --check", "off|on"},
     {"TERN_TRACE", "", "The directory to log events in, as mpiexec --trace does"},
+    {"TERN_RECORD", "", "The directory to save what timing decides in, as mpiexec --record does"},
+    {"TERN_REPLAY", "", "The directory of a record to repeat, as mpiexec --replay does"},
     {"TERN_HEAP", "system",
      "How malloc is tuned: not at all, with a reserve of 60 MiB for large blocks, or never to give memory back",
      "system|tuned|keep"},

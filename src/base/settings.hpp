@@ -10,7 +10,19 @@
 namespace tern {
 
 // In the order of the table in settings.cpp.
-enum class Setting { initial_error_handler, transport, interface, deadlock, summary, check, trace, heap, crowded };
+enum class Setting {
+    initial_error_handler,
+    transport,
+    interface,
+    deadlock,
+    summary,
+    check,
+    trace,
+    record,
+    replay,
+    heap,
+    crowded
+};
 
 struct SettingFacts {
     std::string_view name;

@@ -22,6 +22,9 @@ public:
     virtual void arrived_unexpected(const Message& /*message*/) {}
     // Its context has ended.
     virtual void discarding(const Message& /*message*/) {}
+    // The program asks to cancel a request of any kind. Only a transfer's cancellation is told of when it succeeds.
+    virtual void cancelling(const Request& /*request*/, bool& /*is_refused*/) {}
+    virtual void cancelled(const Request& /*transfer*/) {}
 
 protected:
     ~TransferObserver() = default;

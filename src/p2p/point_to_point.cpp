@@ -127,6 +127,9 @@ void start(Request& request) {
 }
 
 void cancel(Request& request) {
+    bool is_refused = false;
+    engine.tell_observers(&TransferObserver::cancelling, request, is_refused);
+    if (is_refused) return;
     if (request.operation) return request.operation->cancel(request);
     cancel_receive(request);
     cancel_send(request);

@@ -147,6 +147,7 @@ void cancel_receive(Request& receive) {
     if (receive.phase != Phase::posted) return;
     Shard::of(receive).posted.remove(receive);
     receive.status = {.cancelled = true};
+    engine.tell_observers(&TransferObserver::cancelled, receive);
     receive.complete();
 }
 

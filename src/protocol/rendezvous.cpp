@@ -120,6 +120,13 @@ void handle_done_or_cancelled(Shard& shard, const Packet& packet) {
     send->complete();
 }
 
+// The same packet also answers a sender that has only asked for its buffer back.
+void handle_cancelled(Shard& shard, const Packet& packet) {
+    const Request* send = send_named(shard, packet);
+    if (send && packet.header.second == 0) engine.tell_observers(&TransferObserver::cancelled, *send);
+    handle_done_or_cancelled(shard, packet);
+}
+
 // The receiver's side.
 
 Exposure& senders_exposure(const Request& receive) {
@@ -304,7 +311,7 @@ void install_rendezvous() {
     engine.set_handler(PacketKind::data, handle_data);
     engine.set_handler(PacketKind::done, handle_done_or_cancelled);
     engine.set_handler(PacketKind::cancel, handle_cancel);
-    engine.set_handler(PacketKind::cancelled, handle_done_or_cancelled);
+    engine.set_handler(PacketKind::cancelled, handle_cancelled);
     engine.hooks.hurry_receives = hurry_receives;
 }
 

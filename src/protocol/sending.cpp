@@ -141,6 +141,7 @@ void cancel_send(Request& send) {
     if (send.phase != Phase::queued) return;
     send.peer->backlog.remove(send);
     send.status.cancelled = true;
+    engine.tell_observers(&TransferObserver::cancelled, send);
     send.complete();
 }
 

@@ -9,6 +9,7 @@
 #include "survey/report.hpp"
 #include "tool/check/checker.hpp"
 #include "tool/deadlock/watch.hpp"
+#include "tool/replay/referee.hpp"
 #include "tool/summary/summary.hpp"
 #include "tool/trace/tracer.hpp"
 
@@ -95,8 +96,12 @@ void start_tools() {
 }
 
 [[gnu::constructor]] void install_tools() {
-    engine.hooks.started = start_tools;
+    engine.hooks.started = [] {
+        start_tools();
+        replay::start_referee();  // last, so that the others see transfers before a replay changes them
+    };
     engine.hooks.stopping = [] {
+        replay::stop_referee();
         if (!has_concluded) conclude_requested_tools(nullptr);
     };
 }

@@ -7,6 +7,7 @@
 #include "mpiexec/head.hpp"
 #include "mpiexec/job_map.hpp"
 #include "mpiexec/planner.hpp"
+#include "mpiexec/record.hpp"
 #include "mpiexec/remote.hpp"
 #include "mpiexec/review.hpp"
 #include "mpiexec/step.hpp"
@@ -28,6 +29,7 @@ int main(int argc, char** argv) try {
     options = within_allocation(std::move(options));
     review_settings(options);
     if (!options.launches) return std::fputs(predict_map(make_plan(options)).c_str(), stdout) < 0;
+    prepare_record_or_replay(options);
     const bool traces = !options.trace_directory.empty();
     if (traces) prepare_trace(options);
     const int status = Head(make_plan(options), options.output, options.timeout_seconds).run();

@@ -39,6 +39,8 @@ struct Options {
     bool quiet = false;
     std::optional<double> timeout_seconds;
     std::string trace_directory;
+    std::optional<std::string> record_directory;
+    std::optional<std::string> replay_directory;
     std::string answer;  // to --help or --version, in place of a job
 };
 

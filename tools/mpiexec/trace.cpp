@@ -16,18 +16,25 @@
 
 namespace tern::mpiexec {
 
-void prepare_trace(Options& options) {
-    std::string& directory = options.trace_directory;
-    if (!directory.starts_with('/')) directory = launch::current_directory() + '/' + directory;
+std::string from_root(const std::string& path) {
+    return path.starts_with('/') ? path : launch::current_directory() + '/' + path;
+}
+
+void claim_directory(std::string& directory, std::string_view flag) {
+    directory = from_root(directory);
     if (mkdir(directory.c_str(), 0777) != 0 && errno != EEXIST)
         fail_with_errno(ErrorClass::io, "cannot create " + directory);
     const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(directory.c_str()), closedir);
-    if (!listing) fail_with_errno(ErrorClass::io, "cannot trace into " + directory);
+    if (!listing) fail_with_errno(ErrorClass::io, fmt::format("cannot {} into {}", flag, directory));
     while (const dirent* entry = readdir(listing.get())) {
         if (const std::string_view name = entry->d_name; name != "." && name != "..")
-            fail(ErrorClass::io, "--trace needs a new or empty directory, but {} holds {}", directory, name);
+            fail(ErrorClass::io, "--{} needs a new or empty directory, but {} holds {}", flag, directory, name);
     }
-    options.variables.push_back("TERN_TRACE=" + directory);
+}
+
+void prepare_trace(Options& options) {
+    claim_directory(options.trace_directory, "trace");
+    options.variables.push_back("TERN_TRACE=" + options.trace_directory);
 }
 
 void convert_trace(const std::string& directory) {

@@ -7,7 +7,11 @@
 
 namespace tern::mpiexec {
 
-// Throws unless the directory is new or empty.
+std::string from_root(const std::string& path);
+
+// Makes the path absolute, and throws unless the directory is new or empty. The flag has no dashes.
+void claim_directory(std::string& directory, std::string_view flag);
+
 void prepare_trace(Options& options);
 
 // A failure is reported, and leaves the logs in place.

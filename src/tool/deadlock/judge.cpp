@@ -53,6 +53,9 @@ Judge::Verdict Judge::verdict_on(const Snapshot& snapshot, Nanoseconds stalled_f
 void Judge::pronounce(Verdict verdict, Snapshot snapshot) {
     std::string states = survey::describe_states(std::move(snapshot.states));
     states.pop_back();
+    if (!setting_text(Setting::replay).empty())
+        states +=
+            "\n  if the recorded run went on, the replay has departed from it, and waits for its outcomes in vain";
     const std::string& doubt = snapshot.doubt;
     if (verdict == Verdict::needs_buffering) {
         if (doubt.empty())

@@ -94,7 +94,7 @@ def refereed_twin(procedure: Procedure, constants: Container[str]) -> Iterator[s
     if procedure.refereed:
         lines = [*statements(replace(procedure, expression=procedure.refereed), constants), "return MPI_SUCCESS;"]
         prototype = procedure.prototype(f"refereed_{procedure.name}", "_")
-        yield f"[[gnu::noinline]] static {prototype} {braces(lines)}\n"
+        yield f"[[gnu::noinline, gnu::flatten]] static {prototype} {braces(lines)}\n"
 
 
 def body(procedure: Procedure, constants: Container[str], hot: bool = False, language: str = "c") -> list[str]:

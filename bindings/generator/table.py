@@ -207,4 +207,5 @@ def read_table(folder: Path) -> Table:
         chapter.procedures = [replace(each, sharded=(each.entry in named) != ("all" in chapter.sharding))
                               for each in chapter.procedures]
         chapter.procedures = [with_referee(each, chapter.refereed) for each in chapter.procedures]
+        chapter.hot |= {each.name for each in chapter.procedures if each.refereed}
     return Table(chapters, handles)

@@ -73,17 +73,6 @@ private:
     Ref<ErrorTarget> target_;
 };
 
-// The index of the first complete request. Otherwise -1 if some are active, or else `undefined`.
-int first_complete(const Requests& requests) {
-    int result = undefined;
-    for (int index = 0; index < requests.size(); ++index) {
-        const Request* request = requests[index];
-        if (is_complete(request)) return index;
-        if (is_active(request)) result = -1;
-    }
-    return result;
-}
-
 // After a failure nothing more is waited for, since the other requests may depend on the one that failed.
 [[gnu::noinline]] void wait_for_rest(const Requests requests, const Statuses statuses, Count first) {
     Conclusion conclusion(requests, statuses, Retire::yes, fields_of_wait_all);
@@ -158,13 +147,6 @@ bool test_all(const Requests& requests, const Statuses& statuses, Retire retire)
     for (Count index = 0; index < requests.size(); ++index) conclusion.add(index, index);
     conclusion.throw_failure();
     return true;
-}
-
-int await_first_complete(const Requests& requests, Blocking blocking) {
-    int index = -1;
-    const auto found = [&] { return (index = first_complete(requests)) != -1; };
-    blocking == Blocking::yes ? wait_until(found) : void(poll_until(found));
-    return index;
 }
 
 bool complete_any(const Requests& requests, int& index, const Statuses& status, Blocking blocking, Retire retire) {

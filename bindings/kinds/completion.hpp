@@ -63,8 +63,24 @@ bool test_one(const Requests& requests, const Statuses& status, Retire retire);
 void wait_all(Requests requests, Statuses statuses);
 bool test_all(const Requests& requests, const Statuses& statuses, Retire retire);
 
-// The index of the first complete request, or a negative number.
-int await_first_complete(const Requests& requests, Blocking blocking);
+// The index of the first complete request. Otherwise -1 if some are active, or else `undefined`.
+inline int first_complete(const Requests& requests) {
+    int result = undefined;
+    for (int index = 0; index < requests.size(); ++index) {
+        const Request* request = requests[index];
+        if (is_complete(request)) return index;
+        if (is_active(request)) result = -1;
+    }
+    return result;
+}
+
+inline int await_first_complete(const Requests& requests, Blocking blocking) {
+    int index = -1;
+    const auto found = [&] { return (index = first_complete(requests)) != -1; };
+    blocking == Blocking::yes ? wait_until(found) : void(poll_until(found));
+    return index;
+}
+
 void conclude_chosen(const Requests& requests, std::span<const int> indices, const Statuses& statuses, Retire retire);
 
 // Tells whether the call succeeded: a request was complete, or none was active and `index` is undefined.

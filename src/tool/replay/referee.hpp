@@ -18,15 +18,22 @@ constinit inline bool has_referee = false;
 void start_referee();
 void stop_referee();
 
+// The replayer's part of decide(), apart so that a recorded poll stays short. Empty if the record has run out.
+template <class Await>
+[[gnu::noinline]] std::optional<bool> repeat(Kind kind, Value asked, Blocking blocking, Await await) {
+    const std::optional<Entry> entry = replayer->expect(kind, asked, blocking == Blocking::no);
+    if (!entry) return {};
+    if (entry->kind == Kind::repeats) return poll_until([] { return false; });  // others may need our progress
+    await(entry->operands);
+    return true;
+}
+
 // Tells whether a call succeeds. `look()` finds that out by itself, and gives the outcome's operands if so.
 // `await(operands)` waits until a recorded outcome holds again.
 template <class Look, class Await>
 bool decide(Kind kind, Value asked, Blocking blocking, Look look, Await await) {
-    if (replayer) {
-        if (const std::optional<Entry> entry = replayer->expect(kind, asked, blocking == Blocking::no)) {
-            if (entry->kind == Kind::repeats) return poll_until([] { return false; });  // others may need our progress
-            return await(entry->operands), true;
-        }
+    if (replayer) [[unlikely]] {
+        if (const std::optional<bool> succeeded = repeat(kind, asked, blocking, await)) return *succeeded;
     }
     const auto operands = look();
     if (recorder) operands ? recorder->file.append(kind, asked, *operands) : recorder->file.count_repeat();

@@ -1,6 +1,7 @@
 #include "base/call.hpp"
 
 #include "base/object.hpp"
+#include "base/quick_clock.hpp"
 
 namespace tern {
 namespace {
@@ -8,11 +9,20 @@ namespace {
 using CallObservers = List<CallObserver, CallObserver>;
 
 constinit CallObservers call_observers;
+constinit QuickClock call_clock;                       // observed calls hold all shards
 constinit const void* first_calling_thread = nullptr;  // set under all shards, as a first call has them
 constinit std::atomic<bool> another_thread_has_called = false;
 
-constinit thread_local int call_depth = 0;
-constinit thread_local CallRecord outermost_call{};
+struct ThreadCalls {
+    int depth = 0;
+    CallRecord outermost{};
+};
+
+// Inlined, each use of a field would ask the dynamic loader for the address again.
+[[gnu::noinline]] ThreadCalls& calls_of_this_thread() {
+    static constinit thread_local ThreadCalls calls;
+    return calls;
+}
 
 }  // namespace
 
@@ -21,7 +31,10 @@ void observe_calls(CallObserver& observer) {
     core_lock.observe();
 }
 
-const CallRecord* observed_call() { return call_depth > 0 ? &outermost_call : nullptr; }
+const CallRecord* observed_call() {
+    const ThreadCalls& calls = calls_of_this_thread();
+    return calls.depth > 0 ? &calls.outermost : nullptr;
+}
 
 bool several_threads_have_called() { return another_thread_has_called.load(std::memory_order_relaxed); }
 
@@ -34,22 +47,25 @@ void Call::begin(const char* procedure, const void* return_address, ShardChoice:
     if (!first_calling_thread) first_calling_thread = ThisSystem::thread();
     if (!several_threads_have_called() && first_calling_thread != ThisSystem::thread() && !ThisSystem::user().borrows)
         another_thread_has_called.store(true, std::memory_order_relaxed);
-    if (call_observers.empty() || call_depth++ > 0) return;
-    outermost_call = {procedure, return_address, monotonic_time()};
+    if (call_observers.empty()) return;
+    ThreadCalls& calls = calls_of_this_thread();
+    if (calls.depth++ > 0) return;
+    calls.outermost = {procedure, return_address, call_clock.now()};
     for (CallObserver* each = call_observers.first(); each; each = CallObservers::after(*each))
-        each->call_began(outermost_call);
+        each->call_began(calls.outermost);
 }
 
 void Call::end() noexcept {
     Object::finish_deferred();
     if (core_lock.try_release_one_shard()) return;
-    if (!call_observers.empty() && call_depth > 0) {
-        if (call_depth == 1) {
-            const Nanoseconds now = monotonic_time();
+    if (!call_observers.empty()) {
+        ThreadCalls& calls = calls_of_this_thread();
+        if (calls.depth == 1) {
+            const Nanoseconds now = call_clock.now();
             for (CallObserver* each = call_observers.first(); each; each = CallObservers::after(*each))
-                each->call_ended(outermost_call, now);
+                each->call_ended(calls.outermost, now);
         }
-        --call_depth;
+        if (calls.depth > 0) --calls.depth;
     }
     core_lock.release();
 }

@@ -89,6 +89,7 @@ private:
 void conclude_any_kind(const Requests& requests, Count index, const Statuses& statuses, Count place, Retire retire) {
     Request* request = requests[index];
     if (!is_complete(request)) return set_empty_status(statuses, place);
+    engine.tell_observers(&TransferObserver::concluding, *request);
     run_hook(*request, &Operation::report);
     if (request->follower) request->follower->report(*request);
     statuses.set(place, request->status);
@@ -197,6 +198,7 @@ void start_all(const Requests& requests) {
 void free_request(const Requests& requests) {
     Request& request = required_request(requests, 0);
     if (request.predefined()) return requests.clear(0);
+    engine.tell_observers(&TransferObserver::concluding, request);
     request.error.reset();
     run_hook(request, &Operation::dismiss);
     const std::unique_ptr<Error> error = std::move(request.error);

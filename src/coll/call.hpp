@@ -6,6 +6,7 @@
 
 #include "coll/geometry.hpp"
 #include "coll/history.hpp"
+#include "coll/observer.hpp"
 #include "p2p/batch.hpp"
 #include "p2p/transfer.hpp"
 
@@ -38,7 +39,9 @@ public:
           state_(ContextState::of(context)),
           signature_(signature),
           tag_(history().begin(signature, coll::is_numbered(signature, context))),
-          block_note_(Note::for_block(signature)) {}
+          block_note_(Note::for_block(signature)) {
+        tell_of_meeting(context, signature.root, signature.bytes);
+    }
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
 

@@ -153,6 +153,7 @@ Task Collective::task(Form form) const {
 Request& Collective::start() const {
     Task whole = task(Form::nonblocking);
     Request& request = context->shard().create_request_for(*context, Phase::running);
+    engine.tell_observers(&TransferObserver::handing_over, request);
     std::move(whole).start(request, permits_of(*this));
     return request;
 }

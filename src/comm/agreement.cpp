@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "coll/observer.hpp"
 #include "comm/collectives.hpp"
 #include "p2p/batch.hpp"
 
@@ -99,6 +100,7 @@ Parcel swap_parcels(const Context& context, const Label& label, int partner, con
 }
 
 Parcel follow_leader(Context& context, int leader, const std::function<Parcel()>& work) {
+    coll::tell_of_meeting(context);
     const BinomialTree tree(context, next_local_label(context), context.group(), leader);
     tree.assemble().run();
     Parcel parcel;  // or an error's message

@@ -1,5 +1,6 @@
 #include "comm/constructors.hpp"
 
+#include "coll/observer.hpp"
 #include "comm/agreement.hpp"
 #include "comm/collectives.hpp"
 
@@ -71,7 +72,9 @@ Ref<Communicator> create_from_first(Communicator& comm, int count) {
 
 Ref<Communicator> create_group(Communicator& comm, Group& group, int tag) {
     check_subgroup(group, comm.as_intra());
-    return create_among(comm, {Channel::service, tag}, group);
+    Ref<Communicator> made = create_among(comm, {Channel::service, tag}, group);
+    if (made) coll::tell_of_meeting(*made);
+    return made;
 }
 
 }  // namespace tern

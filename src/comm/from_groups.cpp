@@ -1,5 +1,6 @@
 #include "comm/from_groups.hpp"
 
+#include "coll/observer.hpp"
 #include "comm/agreement.hpp"
 #include "comm/intercommunicator.hpp"
 
@@ -19,6 +20,7 @@ Ref<Communicator> create_from_group(Group& group, std::string_view tag, const In
     comm->set_error_handler(handler, ObjectKind::communicator);
     comm->hints.update(info);
     comm->settle(agree_on_id(*comm, {Channel::service, 0}, group));
+    coll::tell_of_meeting(*comm);
     return comm;
 }
 

@@ -19,6 +19,10 @@ public:
     virtual void sending(Request& /*send*/) {}
     virtual void receiving(Request& /*receive*/) {}
     virtual void matched(Request& /*receive*/, const Arrival& /*message*/) {}
+    // The program will learn from this request of the transfers or the collective that its call has just begun.
+    virtual void handing_over(Request& /*request*/) {}
+    // The program learns that a request with extras is complete, or frees it.
+    virtual void concluding(Request& /*request*/) {}
     virtual void arrived_unexpected(const Message& /*message*/) {}
     // Its context has ended.
     virtual void discarding(const Message& /*message*/) {}

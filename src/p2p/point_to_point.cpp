@@ -11,6 +11,7 @@ public:
     }
 
     void follow(Request& request, Request& main, Request* other = nullptr) {
+        engine.tell_observers(&TransferObserver::handing_over, request);
         request_ = &request;
         main_ = &main;
         pending_ = other ? 2 : 1;

@@ -31,8 +31,9 @@ int main(int argc, char** argv) try {
 
     std::vector<std::string> inputs;
     std::string output;
-    CLI::App* report = app.add_subcommand("report", "Make one HTML page of a trace, or plot results of tern-bench");
-    report->add_option("input", inputs, "A trace's directory, or JSON and CSV files")->required();
+    CLI::App* report = app.add_subcommand("report", "Make one HTML page of a trace, or of results of tern-bench");
+    report->add_option("input", inputs, "A trace (its directory or its traces.otf2), or JSON and CSV files")
+        ->required();
     report->add_option("-o,--output", output,
                        "The page, or for plots also an .svg (report.html, in a trace's directory)");
     report->callback([&] { write_report(inputs, output); });

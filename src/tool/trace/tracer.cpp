@@ -7,7 +7,7 @@
 
 #include "base/call.hpp"
 #include "base/settings.hpp"
-#include "coll/history.hpp"
+#include "coll/observer.hpp"
 #include "engine/engine.hpp"
 #include "launch/client.hpp"
 #include "launch/job.hpp"
@@ -15,6 +15,7 @@
 #include "launch/spawn.hpp"
 #include "rma/access.hpp"
 #include "tool/contexts.hpp"
+#include "tool/trace/call_sites.hpp"
 #include "tool/trace/clock.hpp"
 #include "tool/trace/log_file.hpp"
 
@@ -24,42 +25,66 @@ namespace {
 namespace event_log = survey::event_log;
 using EventKind = event_log::Kind;
 
-// The place of a thread's call in the log.
-struct TracedCall {
-    bool open = false;
-    bool has_collective = false;
-    std::uint16_t thread = 0;
-    std::uint32_t procedure = 0;
-    Nanoseconds time = 0;  // the latest that is known
-};
+// Finding the program's line behind a binding takes a few microseconds, so only calls that have waited pay for it.
+constexpr Nanoseconds shortest_call_to_unwind = 20'000;
 
-// Subjects are numbered by their place in a small table. One that is pushed out is defined again when it returns,
-// so memory does not grow with the communicators that a program goes through.
-template <class Key, class Value, int bits>
-class Subjects {
+// The calls under way, each at the number that the log gives its thread. A thread_local would cost a function call.
+class OpenCalls {
 public:
-    struct Entry {
-        Key key{};
-        Value value{};
+    struct Call {
+        const void* thread = nullptr;
+        bool through_binding = false;
     };
 
-    template <class Define>
-    std::uint32_t number_of(Key key, Define define) {
-        const auto number =
-            static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(key) * 0x9e3779b97f4a7c15 >> (64 - bits));
-        if (entries_[number].key != key) [[unlikely]]
-            entries_[number] = {key, define(number)};
+    // Outside a call it is a number that has no call either.
+    std::size_t number() const {
+        const std::size_t own = number_of(ThisSystem::thread());
+        return likely(own < calls_.size()) ? own : number_of(nullptr);
+    }
+    std::size_t open(bool through_binding) {
+        const std::size_t number = number_of(nullptr);
+        if (number == calls_.size()) calls_.emplace_back();
+        calls_[number] = {ThisSystem::thread(), through_binding};
         return number;
     }
-    const Value& operator[](std::uint32_t number) const { return entries_[number].value; }
+    // Gives one without a thread if the call began before the trace.
+    Call close(std::size_t number) { return number < calls_.size() ? std::exchange(calls_[number], {}) : Call{}; }
 
 private:
-    Entry entries_[1 << bits];
+    std::size_t number_of(const void* thread) const {
+        std::size_t number = 0;
+        for (const Call& call : calls_) {
+            if (call.thread == thread) break;
+            ++number;
+        }
+        return number;
+    }
+
+    std::vector<Call> calls_;
 };
 
-class Tracer final : public CallObserver, public TransferObserver, public AccessObserver {
+class Tracer final : public CallObserver, public TransferObserver, public AccessObserver, public coll::MeetingObserver {
 public:
-    explicit Tracer(const std::string& directory) : file_(event_log::path_in(directory, launch::job().rank)) {
+    explicit Tracer(const std::string& directory)
+        : file_(event_log::path_in(directory, launch::job().rank), preamble()) {}
+
+    Count memory() const { return sizeof *this + file_.window_size(); }
+
+    void log_clock(const ClockReading& reading) { file_.append(EventKind::clock, reading.own, reading.behind_rank_0); }
+
+private:
+    // Contexts are numbered by their place in a small table. One that is pushed out is defined again when it returns,
+    // so memory does not grow with the communicators that a program goes through.
+    struct KnownContext {
+        int rank_of(ProcessId peer) const { return likely(first >= 0) ? peer.rank - first : group->rank_of(peer); }
+
+        ContextId id = 0;
+        Ref<Group> group;
+        int first = -1;  // if the ranks are consecutive
+    };
+    static constexpr int context_bits = 10;
+
+    static event_log::Preamble preamble() {
         const launch::Job& job = launch::job();
         timespec calendar{};
         clock_gettime(CLOCK_REALTIME, &calendar);
@@ -70,99 +95,91 @@ public:
             .rank = job.rank,
             .machine = job.machine};
         launch::host_name().copy(preamble.host, sizeof preamble.host - 1);
-        file_.append_padded(std::as_bytes(std::span(&preamble, 1)));
+        return preamble;
     }
 
-    Count memory() const { return sizeof *this + file_.window_size(); }
-
-    void log_clock(const ClockReading& reading) {
-        file_.append(event_log::Event{EventKind::clock, 0, 0, reading.own});
-        file_.append(event_log::Transfer{.bytes = reading.behind_rank_0});
-    }
-
-private:
     void call_began(const CallRecord& call) override {
-        const auto define = [&](std::uint32_t number) {
-            return log_definition(EventKind::procedure, number, call.procedure), true;
-        };
-        TracedCall& traced = call_;
-        traced = {true, false, take_thread(), procedures_.number_of(call.procedure, define), call.began};
-        file_.append(event_log::Event{EventKind::enter, traced.thread, traced.procedure, call.began});
+        const CallSites::Site site = sites_.find(call.procedure, call.return_address);
+        file_.append(EventKind::enter, calls_.open(site.is_inside_mpi), site.number, advance_to(call.began));
     }
 
-    void call_ended(const CallRecord& /*call*/, Nanoseconds now) override {
-        TracedCall& traced = call_;
-        if (!std::exchange(traced.open, false)) return;
-        file_.append(event_log::Event{EventKind::leave, traced.thread, traced.procedure, now});
-        free_threads_.push_back(traced.thread);
+    void call_ended(const CallRecord& call, Nanoseconds now) override {
+        const std::size_t thread = calls_.number();
+        const OpenCalls::Call ended = calls_.close(thread);
+        if (!ended.thread) return;
+        if (ended.through_binding && now - call.began >= shortest_call_to_unwind) [[unlikely]]
+            file_.append(EventKind::caller, thread, sites_.find_behind_binding(call).number);
+        file_.append(EventKind::leave, thread, advance_to(now));
     }
 
     void sending(Request& send) override {
-        if (channel_of(send.envelope) != Channel::user) return log_collective(send.envelope);
-        log_message(EventKind::send, send.envelope, send.peer->process, send.length);
+        if (channel_of(send.envelope) != Channel::user) return;
+        send.has_extras = true;  // so that its conclusion is told
+        log_with_peer(EventKind::send, context_id_of(send.envelope), send.peer->process, send.length, send.envelope.tag,
+                      send.slot());
     }
 
-    void receiving(Request& receive) override { log_collective(receive.envelope); }
+    void receiving(Request& receive) override {
+        if (channel_of(receive.envelope) == Channel::user)
+            file_.append(EventKind::post, calls_.number(), receive.slot());
+    }
 
-    void matched(Request& /*receive*/, const Arrival& message) override {
-        if (channel_of(message.envelope) == Channel::user)
-            log_message(EventKind::receive, message.envelope, message.sender, message.length);
+    void matched(Request& receive, const Arrival& message) override {
+        if (channel_of(message.envelope) != Channel::user) return;
+        if (receive.phase == Phase::filling) [[unlikely]] {  // after a matched probe, which posts nothing
+            receive.has_extras = true;
+            file_.append(EventKind::post, calls_.number(), receive.slot());
+        }
+        log_with_peer(EventKind::receive, context_id_of(message.envelope), message.sender, message.length,
+                      message.envelope.tag, receive.slot());
+    }
+
+    void handing_over(Request& request) override {
+        request.has_extras = true;
+        file_.append(EventKind::hand_over, calls_.number(), request.slot());
+    }
+
+    void concluding(Request& request) override {
+        const bool cancelled = request.phase == Phase::complete && request.status.cancelled;
+        file_.append(cancelled ? EventKind::cancel : EventKind::conclude, calls_.number(), request.slot());
     }
 
     void accessing(const Window& window, AccessKind access, int target, Count bytes) override {
         const EventKind kind = access == AccessKind::put   ? EventKind::put
                                : access == AccessKind::get ? EventKind::get
                                                            : EventKind::accumulate;
-        log_with_peer(kind, window.id(), window.group()[target], 0, bytes);
+        log_with_peer(kind, window.id(), window.group()[target], bytes);
     }
 
-    void log_message(EventKind kind, const Envelope& envelope, ProcessId peer, Count bytes) {
-        log_with_peer(kind, context_id_of(envelope), peer, envelope.tag, bytes);
+    void meeting(const Context& context, int root, Count bytes) override {
+        if (context.is_inter()) return;
+        const std::uint32_t number = number_of(context.id());
+        if (contexts_[number].group.get() == &context.group())
+            file_.append(EventKind::collective, calls_.number(), number, root + 1, std::max<Count>(bytes, 0));
     }
 
     // A process of another job has no place in the trace.
-    void log_with_peer(EventKind kind, ContextId context, ProcessId peer, int tag, Count bytes) {
+    void log_with_peer(EventKind kind, ContextId context, ProcessId peer, auto... rest) {
         const std::uint32_t number = number_of(context);
-        if (peer.job == job_) log_transfer(kind, number, {groups_[number]->rank_of(peer), tag, bytes});
+        if (peer.job == job_) file_.append(kind, calls_.number(), number, contexts_[number].rank_of(peer), rest...);
     }
 
-    // A blocking collective shows by its call's first transfer.
-    void log_collective(const Envelope& envelope) {
-        TracedCall& traced = call_;
-        if (channel_of(envelope) != Channel::collective || !traced.open || std::exchange(traced.has_collective, true))
-            return;
-        const coll::History* history = coll::History::find(context_id_of(envelope));
-        const std::optional<coll::Signature> call = history ? history->recent(envelope.tag) : std::nullopt;
-        if (!call || call->form != coll::Form::blocking) return;
-        const std::uint32_t number = number_of(history->id());
-        if (groups_[number].get() == &history->context()->group() && !history->context()->is_inter())
-            log_transfer(EventKind::collective, number, {call->root, 0, std::max<Count>(call->bytes, 0)});
-    }
-
-    // A call's first send takes the time at which the call began, which saves a look at the clock.
-    void log_transfer(EventKind kind, std::uint32_t context, const event_log::Transfer& transfer) {
-        TracedCall& traced = call_;
-        if (!traced.open || kind == EventKind::receive) traced.time = monotonic_time();
-        const std::uint16_t thread = traced.open ? traced.thread : take_thread();
-        file_.append(event_log::Event{kind, thread, context, traced.time});
-        file_.append(transfer);
-        if (!traced.open) free_threads_.push_back(thread);
-    }
-
-    std::uint16_t take_thread() {
-        if (free_threads_.empty()) return thread_count_++;
-        const std::uint16_t thread = free_threads_.back();
-        free_threads_.pop_back();
-        return thread;
+    Nanoseconds advance_to(Nanoseconds time) {
+        const Nanoseconds elapsed = std::max<Nanoseconds>(time - time_, 0);
+        time_ += elapsed;
+        return elapsed;
     }
 
     std::uint32_t number_of(ContextId id) {
-        return groups_.number_of(id, [&](std::uint32_t number) { return define_context(number, id); });
+        const auto number = static_cast<std::uint32_t>(id * 0x9e3779b97f4a7c15 >> (64 - context_bits));
+        if (contexts_[number].id != id) [[unlikely]]
+            define_context(number, id);
+        return number;
     }
 
-    // Returns the group in which peers are counted. That is the whole job for a context that is between two groups,
-    // reaches beyond the job or has ended.
-    [[gnu::noinline]] Ref<Group> define_context(std::uint32_t number, ContextId id) {
+    // Peers are counted in the whole job for a context that is between two groups, reaches beyond the job or has ended.
+    [[gnu::noinline]] void define_context(std::uint32_t number, ContextId id) {
+        contexts_[number].id = id;
         const Context* context = Context::all.last();
         while (context && context->id() != id) context = Context::All::before(*context);
         Ref<Group> group = context && !context->is_inter() ? &context->group() : nullptr;
@@ -182,23 +199,17 @@ private:
         std::string bytes(reinterpret_cast<const char*>(&membership), sizeof membership);
         bytes += name;
         if (!group->is_range()) bytes.append(reinterpret_cast<const char*>(ranks.data()), ranks.size() * sizeof(int));
-        log_definition(EventKind::context, number, bytes);
-        return group;
+        file_.append_with_text(EventKind::context, bytes, number);
+        contexts_[number].first = membership.stride == 1 ? membership.first : -1;
+        contexts_[number].group = std::move(group);
     }
-
-    void log_definition(EventKind kind, std::uint32_t number, std::string_view bytes) {
-        file_.append(event_log::Event{kind, 0, number, std::ssize(bytes)});
-        file_.append_padded(std::as_bytes(std::span(bytes)));
-    }
-
-    static constinit inline thread_local TracedCall call_;
 
     LogFile file_;
+    Nanoseconds time_ = 0;
     std::uint32_t job_ = launch::job().id;
-    std::uint16_t thread_count_ = 0;
-    std::vector<std::uint16_t> free_threads_;
-    Subjects<const char*, bool, 11> procedures_;
-    Subjects<ContextId, Ref<Group>, 10> groups_;
+    OpenCalls calls_;
+    CallSites sites_{file_};
+    KnownContext contexts_[1 << context_bits];
 };
 
 constinit Tracer* tracer = nullptr;
@@ -218,6 +229,7 @@ void start_tracing() {
         observe_calls(*tracer);
         engine.observe_transfers(*tracer);
         access_observer = tracer;
+        coll::meeting_observer = tracer;
     } catch (const Error& error) {
         launch::print_message(fmt::format("tern: rank {} is not traced: {}", launch::job().rank, error.what()));
     }

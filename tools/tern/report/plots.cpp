@@ -12,20 +12,28 @@ constexpr const char* plot_colours[] = {"#d1495b", "#2f6fb5", "#edae49", "#2a9d6
                                         "#8e5fb8", "#45b5c9", "#8a6d3b", "#5b6675"};
 constexpr int plot_columns = 3;
 constexpr int plot_width = 380;
-constexpr int plot_height = 260;
+constexpr int plot_height = 240;
+constexpr int title_height = 28;
+constexpr int bar_step = 26;
 constexpr int legend_line = 20;
 // The area inside the axes.
-constexpr int area_left = 56, area_top = 32, area_width = 300, area_height = 190;
+constexpr int area_left = 56, area_top = 10, area_width = 300, area_height = 190;
 
-using Series = std::vector<const Measurement*>;
+const char* colour_of(std::size_t source) { return plot_colours[source % std::size(plot_colours)]; }
 
-struct Plot {
-    std::string title;
-    std::map<std::size_t, Series> by_label;
-    Series all;
-};
+// Lines differ in more than colour, and in five ways, so that few pairs of sources look alike.
+std::string stroke_of(std::size_t source) {
+    constexpr const char* dashes[] = {"none", "7 3", "2 2", "9 3 2 3", "4 5"};
+    return fmt::format("stroke='{}' stroke-width='2' stroke-dasharray='{}' fill='none'", colour_of(source),
+                       dashes[source % std::size(dashes)]);
+}
 
-const char* colour_of(std::size_t label) { return plot_colours[label % std::size(plot_colours)]; }
+std::string svg_of(std::size_t width, std::size_t height, std::string_view content) {
+    return fmt::format(
+        "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' "
+        "font-family='sans-serif' font-size='12' fill='#1c2430'>{2}</svg>",
+        width, height, content);
+}
 
 std::string caption(double x, double y, std::string_view anchor, std::string_view text) {
     return fmt::format("<text x='{:.0f}' y='{:.0f}' text-anchor='{}'>{}</text>\n", x, y, anchor, as_markup(text));
@@ -36,34 +44,40 @@ std::string size_text(int doublings) {
                        doublings < 10 ? "" : std::string(1, "KMGTP"[std::min(doublings / 10, 5) - 1]));
 }
 
-std::string bars(const Plot& plot) {
+bool has_one_size(const Comparison::Benchmark& benchmark) {
+    const double size = benchmark.by_source.begin()->second.begin()->first;
+    return std::all_of(benchmark.by_source.begin(), benchmark.by_source.end(),
+                       [&](const auto& each) { return each.second.size() == 1 && each.second.contains(size); });
+}
+
+std::string bars(const Comparison::Benchmark& benchmark) {
     double most = 1e-9;
-    for (const Measurement* each : plot.all) most = std::max(most, each->median);
-    const int step = std::min<int>(30, area_height / plot.by_label.size());
+    for (const auto& [source, series] : benchmark.by_source) most = std::max(most, series.begin()->second.median);
+    const int step = std::min<int>(bar_step, area_height / benchmark.by_source.size());
     std::string svg;
     int y = area_top;
-    for (const auto& [label, series] : plot.by_label) {
-        const double median = series[0]->median;
+    for (const auto& [source, series] : benchmark.by_source) {
+        const double median = series.begin()->second.median;
         const double length = std::max(0.0, median / most * (area_width - 30));
         svg += fmt::format("<rect x='20' y='{}' width='{:.1f}' height='{}' fill='{}'/>\n", y, length, step * 3 / 4,
-                           colour_of(label));
-        svg += caption(26 + length, y + step * 0.375 + 4, "start",
-                       median < 1000 ? fmt::format("{:.3g}", median) : fmt::format("{:.0f}", median));
+                           colour_of(source));
+        svg += caption(26 + length, y + step * 0.375 + 4, "start", figure_text(median));
         y += step;
     }
     return svg;
 }
 
-std::string lines(const Plot& plot) {
+std::string lines(const Comparison::Benchmark& benchmark) {
     const auto doublings = [](double bytes) { return std::log2(std::clamp(bytes, 1.0, 1e18)); };
     const auto decades = [](double value) { return std::log10(std::clamp(value, 1e-9, 1e18)); };
     double left = 64, right = 0, bottom = 99, top = -99;
-    for (const Measurement* each : plot.all) {
-        left = std::min(left, doublings(each->bytes));
-        right = std::max({right, doublings(each->bytes), left + 1});
-        bottom = std::min(bottom, std::floor(decades(each->low_quartile)));
-        top = std::max(top, std::floor(decades(each->high_quartile)) + 1);
-    }
+    for (const auto& [source, series] : benchmark.by_source)
+        for (const auto& [bytes, each] : series) {
+            left = std::min(left, doublings(bytes));
+            right = std::max({right, doublings(bytes), left + 1});
+            bottom = std::min(bottom, std::floor(decades(std::min(each.low_quartile, each.median))));
+            top = std::max(top, std::floor(decades(std::max(each.high_quartile, each.median))) + 1);
+        }
     const auto x = [&](double place) { return area_left + (place - left) / (right - left) * area_width; };
     const auto y = [&](double place) { return area_top + (top - place) / (top - bottom) * area_height; };
 
@@ -74,58 +88,51 @@ std::string lines(const Plot& plot) {
     }
     for (int place = static_cast<int>(std::ceil(left)); place <= right; place += static_cast<int>(right - left) / 7 + 1)
         svg += caption(x(place), area_top + area_height + 16, "middle", size_text(place));
-    for (const auto& [label, series] : plot.by_label) {
+    svg += caption(area_left + area_width / 2.0, area_top + area_height + 32, "middle", "bytes");
+    for (const auto& [source, series] : benchmark.by_source) {
         std::string points, spreads;
-        for (const Measurement* each : series) {
-            const double at = x(doublings(each->bytes));
-            points += fmt::format("{:.1f},{:.1f} ", at, y(decades(each->median)));
-            spreads += fmt::format("M{:.1f} {:.1f}V{:.1f}", at, y(decades(each->low_quartile)),
-                                   y(decades(each->high_quartile)));
+        for (const auto& [bytes, each] : series) {
+            const double at = x(doublings(bytes));
+            points += fmt::format("{:.1f},{:.1f} ", at, y(decades(each.median)));
+            spreads +=
+                fmt::format("M{:.1f} {:.1f}V{:.1f}", at, y(decades(each.low_quartile)), y(decades(each.high_quartile)));
         }
         svg += fmt::format(
-            "<g stroke='{}' stroke-width='2' stroke-linecap='round' fill='none'><polyline points='{}'/>"
-            "<path stroke-width='4' d='{}'/></g>\n",
-            colour_of(label), points, spreads);
+            "<polyline {} points='{}'/><path stroke='{}' stroke-width='4' stroke-linecap='round' d='{}'/>\n",
+            stroke_of(source), points, colour_of(source), spreads);
     }
     return svg;
 }
 
 }  // namespace
 
-std::string plots(const std::vector<Measurement>& measurements) {
-    std::vector<std::string> labels;
-    std::vector<Plot> all;
-    for (const Measurement& each : measurements) {
-        const std::size_t label = std::find(labels.begin(), labels.end(), each.label) - labels.begin();
-        if (label == labels.size()) labels.push_back(each.label);
-        const std::string title = fmt::format("{}, {} ranks ({})", each.benchmark, each.ranks, each.unit);
-        auto plot = std::find_if(all.begin(), all.end(), [&](const Plot& known) { return known.title == title; });
-        if (plot == all.end()) plot = all.insert(plot, {title});
-        plot->by_label[label].push_back(&each);
-        plot->all.push_back(&each);
-    }
+std::string line_sample(std::size_t source) {
+    return svg_of(24, 12, fmt::format("<path d='M0 6h24' {}/>", stroke_of(source)));
+}
 
-    const std::size_t legend_height = ((labels.size() + plot_columns - 1) / plot_columns + 1) * legend_line;
-    const std::size_t width = plot_columns * plot_width;
-    const std::size_t height = legend_height + (all.size() + plot_columns - 1) / plot_columns * plot_height;
-    std::string svg = fmt::format(
-        "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' "
-        "font-family='sans-serif' font-size='12' fill='#1c2430'>\n<rect width='{0}' height='{1}' fill='#fff'/>\n",
-        width, height);
-    for (std::size_t label = 0; label < labels.size(); ++label) {
-        const std::size_t x = 20 + label % plot_columns * plot_width, y = 8 + label / plot_columns * legend_line;
-        svg += fmt::format("<rect x='{}' y='{}' width='12' height='12' fill='{}'/>", x, y, colour_of(label));
-        svg += caption(x + 18, y + 10, "start", labels[label]);
+std::string plot(const Comparison::Benchmark& benchmark) {
+    if (!has_one_size(benchmark)) return svg_of(plot_width, plot_height, lines(benchmark));
+    return svg_of(plot_width, area_top + std::min<std::size_t>(area_height, bar_step * benchmark.by_source.size()),
+                  bars(benchmark));
+}
+
+std::string all_plots(const Comparison& comparison) {
+    const auto placed = [](std::size_t x, std::size_t y, std::string_view content) {
+        return fmt::format("<g transform='translate({} {})'>{}</g>\n", x, y, content);
+    };
+    std::string svg = "<rect width='100%' height='100%' fill='#fff'/>\n";
+    for (std::size_t source = 0; source < comparison.sources.size(); ++source)
+        svg += placed(20, 8 + source * legend_line,
+                      line_sample(source) + caption(32, 10, "start", comparison.sources[source].label));
+    const std::size_t top = (comparison.sources.size() + 1) * legend_line, row_height = title_height + plot_height;
+    for (std::size_t place = 0; place < comparison.benchmarks.size(); ++place) {
+        const Comparison::Benchmark& benchmark = comparison.benchmarks[place];
+        svg += placed(place % plot_columns * plot_width, top + place / plot_columns * row_height,
+                      "<g font-weight='bold'>" + caption(20, 20, "start", benchmark.title) + "</g>" +
+                          placed(0, title_height, plot(benchmark)));
     }
-    for (std::size_t place = 0; place < all.size(); ++place) {
-        const Plot& plot = all[place];
-        const bool one_size = std::all_of(plot.all.begin(), plot.all.end(),
-                                          [&](const Measurement* each) { return each->bytes == plot.all[0]->bytes; });
-        svg += fmt::format("<g transform='translate({} {})'><g font-weight='bold'>{}</g>{}</g>\n",
-                           place % plot_columns * plot_width, legend_height + place / plot_columns * plot_height,
-                           caption(20, 16, "start", plot.title), one_size ? bars(plot) : lines(plot));
-    }
-    return svg + "</svg>\n";
+    const std::size_t rows = (comparison.benchmarks.size() + plot_columns - 1) / plot_columns;
+    return svg_of(plot_columns * plot_width, top + rows * row_height, svg) + '\n';
 }
 
 }  // namespace tern::command

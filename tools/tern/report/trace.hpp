@@ -12,15 +12,29 @@
 namespace tern::command {
 
 struct Trace {
+    struct Site {
+        std::uint32_t procedure;
+        std::string place;  // empty if it is not known
+    };
     struct Call {
         Nanoseconds begin;
         Nanoseconds end;
-        std::uint32_t procedure;
+        std::uint32_t site;
     };
     struct Row {
         int rank;
         int thread;
         std::vector<Call> calls;
+    };
+    struct CallIndex {
+        int row = -1;  // if there is no such call
+        std::uint32_t call = 0;
+    };
+    // What one rank does for a message or a collective.
+    struct Part {
+        Nanoseconds began = 0;
+        int row = 0;
+        CallIndex awaited_in;
     };
     struct Envelope {
         int from;
@@ -30,19 +44,16 @@ struct Trace {
 
         auto key() const { return std::tuple(from, to, communicator, tag); }
     };
-    // An end of a message. A receiver may have been waiting for it `since` some earlier time.
-    struct Message {
-        Envelope envelope;
-        Nanoseconds time;
-        Nanoseconds since;
+    struct Message : Part {
+        Envelope envelope{};
+        CallIndex probed_in;          // of a receive: the last blocking probe before it
+        bool needs_receiver = false;  // of a send: it is synchronous or long
+        bool is_void = false;         // it was cancelled, or the receive never ended
     };
-    // A rank's part in the n-th blocking collective of a communicator.
-    struct Meeting {
-        std::uint32_t communicator;
-        std::uint32_t number;
-        int rank;
-        Nanoseconds begin;
-        Nanoseconds end;
+    struct Meeting : Part {
+        std::uint32_t communicator = 0;
+        std::uint32_t operation = 0;
+        std::uint32_t number = 0;  // among the rank's with this communicator and operation
     };
     struct Traffic {
         Count transfers = 0;
@@ -51,11 +62,16 @@ struct Trace {
 
     static Trace read(const std::string& anchor);
 
+    const Call& operator[](CallIndex index) const { return rows[index.row].calls[index.call]; }
+
     int ranks = 0;
     Count events = 0;
     Nanoseconds duration = 0;
+    std::string gaps;  // what it lacks, a line each
     std::vector<std::string> procedures;
+    std::vector<Site> sites;
     std::vector<Row> rows;
+    // Those of one row that began at the same time are in the program's order.
     std::vector<Message> sends;
     std::vector<Message> receives;
     std::vector<Meeting> meetings;

@@ -20,18 +20,26 @@ void Definitions::add_location(int rank, int thread, const std::string& host, st
 }
 
 // Readers want each kind in the order of its numbers, and after what it refers to.
-void Definitions::write(OTF2_GlobalDefWriter* writer, Nanoseconds first, Nanoseconds last,
-                        Nanoseconds calendar_offset) const {
+void Definitions::write(OTF2_GlobalDefWriter* writer, Nanoseconds calendar_offset) const {
     using otf2::check;
-    std::map<std::string, std::uint32_t> strings;
-    const auto string = [&](const std::string& text) {
-        const std::size_t known = strings.size();
-        const OTF2_StringRef number = number_in(strings, text);
-        if (number == known) check(OTF2_GlobalDefWriter_WriteString(writer, number, text.c_str()));
-        return number;
-    };
-    check(OTF2_GlobalDefWriter_WriteClockProperties(writer, 1'000'000'000, first, last - first + 1,
+    const Nanoseconds first = std::min(first_, last_);
+    check(OTF2_GlobalDefWriter_WriteClockProperties(writer, 1'000'000'000, first, last_ - first + 1,
                                                     first + calendar_offset));
+
+    survey::PlaceNames names;
+    for (const auto& [place, number] : places_) names[place];
+    survey::name_places(names);
+    OTF2_StringRef string_count = 0;
+    for (const survey::CodePlace* place : in_order(places_))
+        check(OTF2_GlobalDefWriter_WriteString(writer, string_count++, names[*place].c_str()));
+    std::map<std::string, OTF2_StringRef> strings;
+    const auto string = [&](const std::string& text) {
+        const auto [entry, is_new] = strings.try_emplace(text, string_count);
+        if (is_new) check(OTF2_GlobalDefWriter_WriteString(writer, string_count++, text.c_str()));
+        return entry->second;
+    };
+    check(OTF2_GlobalDefWriter_WriteAttribute(writer, call_site_attribute, string("call site"),
+                                              string("where the program made the call"), OTF2_TYPE_STRING));
 
     OTF2_RegionRef region = 0;
     for (const std::string* name : in_order(regions_))

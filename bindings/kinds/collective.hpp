@@ -28,38 +28,45 @@ inline Count indegree(const Communicator& comm) { return std::ssize(comm.neighbo
 inline Count outdegree(const Communicator& comm) { return std::ssize(comm.neighbours().destinations); }
 
 // Open MPI does not check the type on the root's side of a gather or a scatter.
-[[gnu::cold, gnu::noinline]] inline void commit_late(Datatype& type) {
+[[gnu::cold, gnu::noinline]] inline void commit_late(Datatype& type, const char* name) {
     const Relocked all;
-    tolerate_breach(ErrorClass::type, "{} is not committed; call MPI_Type_commit", type.description());
+    tolerate_breach(ErrorClass::type, "{}: {} is not committed; call MPI_Type_commit", name, type.description());
     type.commit();
 }
 
-inline Datatype& type_of_blocks(MPI_Datatype handle) {
-    Datatype& type = object<Datatype>(handle, "the datatype");
+inline Datatype& type_of_blocks(MPI_Datatype handle, const char* name) {
+    Datatype& type = object<Datatype>(handle, name);
     if (!type.committed()) [[unlikely]]
-        commit_late(type);
+        commit_late(type, name);
     return type;
 }
 
 // One for each of the plain, `v` and `w` forms.
-inline coll::Blocks checked_blocks(const void* address, const char* name, Count count, MPI_Datatype type, Count peers) {
+inline coll::Blocks checked_blocks(const void* address, BufferNames names, Count count, MPI_Datatype type,
+                                   Count peers) {
     if (type == MPI_DATATYPE_NULL) type = in_place_of_null_type(count);
-    return coll::Blocks::checked(plain_address(address, name), count, type_of_blocks(type), peers);
+    Datatype& datatype = type_of_blocks(type, names.type);
+    const std::byte* first = plain_address(address, names.address);
+    return checked_by_name(names, [&] { return coll::Blocks::checked(first, count, datatype, peers); });
 }
 
-inline coll::Blocks checked_blocks(const void* address, const char* name, std::span<const Count> counts,
+inline coll::Blocks checked_blocks(const void* address, BufferNames names, std::span<const Count> counts,
                                    std::span<const Aint> displacements, MPI_Datatype type) {
-    return coll::Blocks::checked(plain_address(address, name), counts, displacements, type_of_blocks(type));
+    Datatype& datatype = type_of_blocks(type, names.type);
+    const std::byte* first = plain_address(address, names.address);
+    return checked_by_name(names, [&] { return coll::Blocks::checked(first, counts, displacements, datatype); });
 }
 
-inline coll::Blocks checked_blocks(const void* address, const char* name, std::span<const Count> counts,
+inline coll::Blocks checked_blocks(const void* address, BufferNames names, std::span<const Count> counts,
                                    std::span<const Aint> displacements, std::span<const Ref<Datatype>> types) {
-    return coll::Blocks::checked(plain_address(address, name), counts, displacements, types);
+    const std::byte* first = plain_address(address, names.address);
+    return checked_by_name(names, [&] { return coll::Blocks::checked(first, counts, displacements, types); });
 }
 
 // What a rank sends to each of its neighbours. One that has none may give a null buffer, whatever the count.
 inline Buffer buffer_for_neighbours(const void* address, Count count, MPI_Datatype type, const Communicator& comm) {
-    return checked_buffer(address, !address && count > 0 && outdegree(comm) == 0 ? 0 : count, type, "sendbuf");
+    return checked_buffer(address, !address && count > 0 && outdegree(comm) == 0 ? 0 : count, type,
+                          {"sendbuf", "sendcount", "sendtype"});
 }
 
 inline std::optional<coll::Blocks> unless_in_place(const void* address, const coll::Blocks& blocks) {

@@ -10,6 +10,17 @@ target_link_options(tern-redirect PRIVATE -nostdlib -fno-sanitize=all -Wl,--no-u
 set_target_properties(tern-redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/tern)
 install(TARGETS tern-redirect DESTINATION lib/tern)
 
+# It loads libdw if that is there, so the build needs just the headers.
+find_path(DW_INCLUDE_DIR elfutils/libdwfl.h REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS stacks/*.cpp)
+add_executable(tern-stacks ${sources} $<TARGET_OBJECTS:tern_base> $<TARGET_OBJECTS:tern_launch>
+               $<TARGET_OBJECTS:tern_survey>)
+target_include_directories(tern-stacks PRIVATE .)
+target_include_directories(tern-stacks SYSTEM PRIVATE ${DW_INCLUDE_DIR})
+target_link_libraries(tern-stacks PRIVATE tern_base tern_private_runtime ${CMAKE_DL_LIBS})
+set_target_properties(tern-stacks PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/tern)
+install(TARGETS tern-stacks DESTINATION lib/tern)
+
 # The parts of mpiexec that `tern run` needs too.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} mpiexec/*.cpp)
 set(starting mpiexec/elf_file.cpp mpiexec/environment.cpp mpiexec/locate.cpp mpiexec/process.cpp mpiexec/redirection.cpp)
@@ -22,7 +33,9 @@ add_executable(mpiexec ${sources} $<TARGET_OBJECTS:tern_base> $<TARGET_OBJECTS:t
                $<TARGET_OBJECTS:tern_survey>)
 target_include_directories(mpiexec PRIVATE ${HWLOC_INCLUDE_DIR})
 target_link_libraries(mpiexec PRIVATE tern_starting tern_private_runtime ${HWLOC_LIBRARY})
-add_dependencies(mpiexec tern-redirect)
+set_source_files_properties(mpiexec/proctable.cpp PROPERTIES COMPILE_OPTIONS -g SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_options(mpiexec PRIVATE -Wl,--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/mpiexec/exports.list)
+add_dependencies(mpiexec tern-redirect tern-stacks)
 install(TARGETS mpiexec DESTINATION bin)
 add_link(bin/mpirun mpiexec)
 

@@ -15,7 +15,7 @@ SECTIONS {
         /* Starting and ending. */
         *(.text*.PMPI_Init .text*.PMPI_Init_thread .text*.PMPI_Finalize .text*OutOfLineCall* .text*PredefinedHandles*)
         *(.text._ZN4tern11ShardedLock* .text._ZN4tern4makeINS_4Info* .text.*start_tools* .text.*install_tools*)
-        *(.text.*ProcessCard* .text.*grow_file_to* .text.*stop_progress_thread*)
+        *(.text.*ProcessCard* .text.*grow_file_to* .text.*stop_progress_thread* .text.*install_crash_handler*)
         *tern_launch.dir/*(.text._Z*)
         *tern_base.dir/*(.text._Z*4tern*)
         *(.text._ZN3fmt*vformat* .text._ZN3fmt*parse_replacement_field* .text._ZN3fmt*copy_str* .text._ZN3fmt*6detail6buffer*)

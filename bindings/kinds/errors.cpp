@@ -8,6 +8,7 @@
 #include "comm/communicator.hpp"
 #include "kinds/cxx_support.hpp"
 #include "launch/job.hpp"
+#include "survey/stack.hpp"
 
 namespace tern::binding {
 namespace {
@@ -38,7 +39,8 @@ std::string speaker() try { return fmt::format("tern: rank {}", launch::join().r
 
 [[noreturn]] void end_job(const Error& error, const char* call) {
     const int status = to_code(class_of(is_error_code(error.error_class()) ? error.error_class() : ErrorClass::other));
-    launch::abort_job(status % 256 != 0 ? status % 256 : 1, fmt::format("{}: {}: {}", speaker(), call, error.what()));
+    survey::abort_at_call(status % 256 != 0 ? status % 256 : 1,
+                          fmt::format("{}: {}: {}", speaker(), call, error.what()));
 }
 
 ErrorHandler& handler_of(const ErrorTarget* target, const char* call) {

@@ -14,6 +14,7 @@
 #include "launch/job.hpp"
 #include "launch/mixed_abis.hpp"
 #include "launch/text.hpp"
+#include "survey/stack.hpp"
 
 namespace tern {
 namespace {
@@ -102,8 +103,8 @@ bool is_main_thread() {
 void abort_with_code(int code) {
     // An exit status has 8 bits, and a failure must not turn into success.
     const int status = code != 0 && code % 256 == 0 ? 1 : code & 255;
-    launch::abort_job(status, fmt::format("tern: rank {}: MPI_Abort: the program ended the job with code {}",
-                                          launch::join().rank, code));
+    survey::abort_at_call(status, fmt::format("tern: rank {}: MPI_Abort: the program ended the job with code {}",
+                                              launch::join().rank, code));
 }
 
 std::string processor_name() {

@@ -31,6 +31,9 @@ struct Hooks {
     Nanoseconds (*watch_wait)(const Waiter& waiter) = nullptr;
     void (*forget_wait)(const Waiter& waiter) noexcept = nullptr;
     std::atomic<int> naps_before_watch = 4;  // about 0.6 s
+    // Now and then, once polls have made no progress for `polling_before_watch`. The subject is a probe's.
+    void (*watch_poll)(const Envelope* subject) = nullptr;
+    std::atomic<Nanoseconds> polling_before_watch = 500'000'000;
 };
 
 class Engine {

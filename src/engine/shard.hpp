@@ -14,6 +14,10 @@ namespace tern {
 struct Pace {
     int spin_rounds = 0;
     int fruitless_polls = 0;
+    int polls_between_looks = 32;     // a power of two
+    std::uint64_t polls_counted = 0;  // fruitless ones, roughly
+    Nanoseconds last_look = 0;        // of a poll at the clock
+    Nanoseconds next_poll_watch = 0;  // 0 if a poll has made progress since
     unsigned fruitful_steps = 0;
     int shunning_factor = 1;
     Nanoseconds shun_yields_until = 0;

@@ -77,6 +77,20 @@ void look_around_if_due(Nanoseconds now) {
     engine.hooks.look_around();
 }
 
+// The clock is read at every poll only while the program pauses between them.
+[[gnu::noinline]] void count_fruitless_polls(Pace& pace, const Envelope* subject) {
+    const Nanoseconds now = monotonic_time();
+    const bool pauses = now - std::exchange(pace.last_look, now) > pace.polls_between_looks * shortest_slice;
+    pace.polls_counted += ((pace.fruitless_polls - 1) & (pace.polls_between_looks - 1)) + 1;
+    pace.polls_between_looks = pauses ? 1 : std::min(2 * pace.polls_between_looks, least_polls_per_yield);
+    if (pace.next_poll_watch == 0)
+        pace.next_poll_watch = now + engine.hooks.polling_before_watch.load(std::memory_order_relaxed);
+    if (now < pace.next_poll_watch || !engine.hooks.watch_poll) return;
+    pace.next_poll_watch = now + time_between_looks_around;
+    const Relocked all;
+    engine.hooks.watch_poll(subject);
+}
+
 // What an idle thread has found when it looked beyond its own queues.
 struct Sweep {
     Stall stall = Stall::none;
@@ -126,14 +140,17 @@ Pace initial_pace() { return {.spin_rounds = engine.is_crowded() ? 0 : spin_roun
     wait_until([&] { return !request.active(); }, &request.envelope);
 }
 
-bool poll_until(bool (*done)(const void*), const void* argument) {
+bool poll_until(bool (*done)(const void*), const void* argument, const Envelope* subject) {
     for (int round = 0; round < most_rounds_per_poll && (progress() || hurry_held_receives()); ++round) {
         own_pace().fruitless_polls = 0;
+        own_pace().next_poll_watch = 0;
         if (done(argument)) return true;
     }
     Pace& pace = own_pace();
     const bool gives_way = ++pace.fruitless_polls > std::max(pace.spin_rounds, least_polls_per_yield) ||
                            (core_lock.has_company() && core_lock.wanted());
+    if ((pace.fruitless_polls & (pace.polls_between_looks - 1)) == 0 || gives_way) [[unlikely]]
+        count_fruitless_polls(pace, subject);
     if (!gives_way && (core_lock.held() == all_shards || pace.fruitless_polls % least_polls_per_yield != 0))
         return false;
     const Nanoseconds now = monotonic_time();

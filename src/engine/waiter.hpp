@@ -70,13 +70,13 @@ inline void wait_for(const Request& request) {
 }
 
 // Progress for a call that must not block. It works until `done(argument)` or until there is nothing to do; a
-// program that keeps calling in vain gives up its core to those who need it.
-bool poll_until(bool (*done)(const void*), const void* argument);
+// program that keeps calling in vain gives up its core to those who need it. The subject is as for a Waiter.
+bool poll_until(bool (*done)(const void*), const void* argument, const Envelope* subject);
 
 template <class Condition>
-bool poll_until(const Condition& done) {
-    return done() ||
-           poll_until([](const void* call) -> bool { return (*static_cast<const Condition*>(call))(); }, &done);
+bool poll_until(const Condition& done, const Envelope* subject = nullptr) {
+    return done() || poll_until([](const void* call) -> bool { return (*static_cast<const Condition*>(call))(); },
+                                &done, subject);
 }
 
 // Yields the core without letting go of the lock, unless yields have lately cost whole time slices.

@@ -10,6 +10,8 @@
 
 namespace tern::launch {
 
+class MpiexecClient;
+
 class Client {
 public:
     virtual ~Client() = default;
@@ -23,6 +25,9 @@ public:
 
     // Where the launcher believes the ranks to be, as Placement::parse() reads it. It may be empty or wrong.
     virtual std::string process_mapping(int /*size*/) { return {}; }
+
+    // Every start asks, and a dynamic_cast would bring pages of the C++ runtime into memory.
+    virtual MpiexecClient* as_mpiexec() { return nullptr; }
 
     virtual void set_active(bool /*active*/) {}
     virtual void require_all_ranks() {}

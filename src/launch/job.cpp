@@ -129,8 +129,10 @@ void require_all_ranks() {
     membership->client->require_all_ranks();
 }
 
+MpiexecClient* launching_mpiexec() { return membership ? membership->client->as_mpiexec() : nullptr; }
+
 MpiexecClient* supervising_mpiexec(bool start) {
-    if (auto* launcher = dynamic_cast<MpiexecClient*>(membership->client.get())) return launcher;
+    if (MpiexecClient* launcher = launching_mpiexec()) return launcher;
     if (!own_mpiexec && start) {
         own_mpiexec = MpiexecClient::start_own().release();
         own_mpiexec->set_active(active);

@@ -99,6 +99,8 @@ void MpiexecClient::abort(int status, std::string_view message) {
         print_message(message);
 }
 
+bool MpiexecClient::tell_stack(std::string_view encoded) const { return tell("cmd=stack frames=" + to_hex(encoded)); }
+
 void MpiexecClient::leave(bool /*active*/) {
     if (own_mpiexec_ == 0) return;
     shutdown(socket_.get(), SHUT_RDWR);

@@ -16,6 +16,7 @@ public:
     // Starts an mpiexec that takes this process for its only rank.
     static std::unique_ptr<MpiexecClient> start_own();
 
+    MpiexecClient* as_mpiexec() override { return this; }
     void set_active(bool active) override;
     void require_all_ranks() override { tell("cmd=all_needed"); }
     void abort(int status, std::string_view message) override;
@@ -23,10 +24,17 @@ public:
 
     // Has mpiexec exit with status 1 if it would otherwise succeed.
     void spoil_status() { tell("cmd=spoil"); }
+    // For the message of an abort() that follows. Says whether mpiexec was still there.
+    bool tell_stack(std::string_view encoded) const;
+    // For the report of a crash.
+    int connection() const { return socket_.get(); }
 
 private:
     pid_t own_mpiexec_ = 0;
 };
+
+// The one that started this process. Null if none did, or before join().
+MpiexecClient* launching_mpiexec();
 
 // The one that started this process, or else its own. Null if there is none yet and `start` is false.
 MpiexecClient* supervising_mpiexec(bool start);

@@ -6,6 +6,8 @@
 //   active now=B     not answered
 //   all_needed       not answered; a rank that exits without joining is a fault
 //   spoil            not answered; the job goes on, but must not end with status 0
+//   stack frames=H   not answered; where the `abort` that follows was called
+//   crash report=H   not answered; tern-stacks sends it for a rank that is about to die
 //   spawn request=H  answered by `spawn_result`
 #pragma once
 
@@ -24,6 +26,8 @@ inline constexpr const char* adopt_flag = "--serve-parent";
 inline constexpr std::string_view name_store = "names";
 // A key in that store, which no service's can be. Its value says what the ranks are doing: JobStates, in hex.
 inline constexpr std::string_view survey_key = "survey";
+// The same with the stacks of all ranks.
+inline constexpr std::string_view stacks_key = "stacks";
 // Set by a rank of another launcher, to tell the programs that it starts that they are not that rank.
 inline constexpr const char* rank_taken_variable = "PMI_TERN_RANK_TAKEN";
 

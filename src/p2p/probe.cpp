@@ -9,7 +9,7 @@ Message* look_for_message(int source, int tag, const Context& context, Blocking 
     const Envelope pattern{context.id(Channel::user), source, tag};
     Message* message = nullptr;
     const auto found = [&] { return (message = context.shard().unexpected.find(pattern)) != nullptr; };
-    blocking == Blocking::yes ? wait_until(found, &pattern) : void(poll_until(found));
+    blocking == Blocking::yes ? wait_until(found, &pattern) : void(poll_until(found, &pattern));
     return message;
 }
 

@@ -1,76 +1,17 @@
 #include "survey/code_place.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <link.h>
-#include <poll.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unwind.h>
 
-#include <climits>
-#include <csignal>
 #include <span>
+#include <utility>
 
-#include "base/descriptor.hpp"
 #include "base/system.hpp"
 #include "launch/text.hpp"
+#include "survey/stack_tool.hpp"
 
 namespace tern::survey {
-namespace {
-
-// Gigabytes of debugging information must not hold up a report.
-constexpr Nanoseconds time_to_name_places = 800'000'000;
-constexpr std::size_t most_places_in_module = 1000;
-
-std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-// What the command has written when it ends, or by the deadline. It gets no environment, so no debuginfod server.
-std::string output_of(std::vector<std::string> command, Nanoseconds deadline) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) return {};
-    const Descriptor read_end(ends[0]);
-    Descriptor write_end(ends[1]);
-    std::vector<char*> arguments(command.size() + 1);
-    for (std::size_t index = 0; index < command.size(); ++index) arguments[index] = command[index].data();
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, write_end.get(), STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    pid_t child = 0;
-    const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), &arguments.back());
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) return {};
-    write_end = {};
-
-    std::string output;
-    for (ssize_t length = 1; length > 0;) {
-        const auto milliseconds = static_cast<int>((deadline - monotonic_time()) / 1'000'000);
-        pollfd request{read_end.get(), POLLIN, 0};
-        if (milliseconds <= 0 || poll(&request, 1, milliseconds) <= 0) {
-            kill(child, SIGKILL);
-            break;
-        }
-        char block[4096];
-        length = read(read_end.get(), block, sizeof block);
-        if (length > 0) output.append(block, length);
-    }
-    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
-    return output;
-}
-
-// From addr2line's two lines. It writes "??" for what it does not know, and "?" or 0 for an unknown line.
-std::string place_name(const CodePlace& place, std::string_view function, std::string_view position) {
-    if (place.module.empty()) return "an unknown place";
-    position = file_name(position.substr(0, position.find(" (discriminator")));
-    const bool has_line = launch::to_number(position.substr(position.rfind(':') + 1)).value_or(0) > 0;
-    const std::string where =
-        has_line ? std::string(position) : fmt::format("{}+{:#x}", file_name(place.module), place.offset);
-    return function == "??" ? where : fmt::format("{} ({})", function, where);
-}
-
-}  // namespace
 
 CodePlace CodePlace::of_call(const void* return_address) {
     CodePlace place{.offset = reinterpret_cast<std::uintptr_t>(return_address) - 1};
@@ -92,37 +33,63 @@ CodePlace CodePlace::of_call(const void* return_address) {
 
 bool CodePlace::is_inside_mpi() const { return file_name(module).starts_with("libmpi"); }
 
-const void* find_programs_call() {
+bool CodePlace::is_in_c_library() const {
+    const std::string_view file = file_name(module);
+    return file.starts_with("libc.so") || file.starts_with("libc-2.") || file.starts_with("libpthread");
+}
+
+std::vector<const void*> find_programs_calls(std::size_t most) {
     struct Search {
+        std::size_t most;
         bool was_inside = false;  // a sanitizer's frames may come first
-        const void* found = nullptr;
-    } search;
+        std::vector<const void*> found;
+    } search{most};
     const auto visit = [](_Unwind_Context* frame, void* state) {
-        auto& [was_inside, found] = *static_cast<Search*>(state);
+        auto& [wanted, was_inside, found] = *static_cast<Search*>(state);
         const auto* address = reinterpret_cast<const void*>(_Unwind_GetIP(frame));
-        const bool inside = CodePlace::of_call(address).is_inside_mpi();
-        if (std::exchange(was_inside, inside) && !inside) found = address;
-        return found ? _URC_END_OF_STACK : _URC_NO_REASON;
+        const bool inside = found.empty() && CodePlace::of_call(address).is_inside_mpi();
+        was_inside |= inside;
+        if (was_inside && !inside && address) found.push_back(address);
+        return found.size() == wanted ? _URC_END_OF_STACK : _URC_NO_REASON;
     };
     _Unwind_Backtrace(visit, &search);
     return search.found;
 }
 
-void name_places(PlaceNames& places) {
-    const ErrnoKeeper keeper;
-    const Nanoseconds deadline = monotonic_time() + time_to_name_places;
-    for (auto first = places.begin(), end = first; first != places.end();) {
-        const std::string& module = first->first.module;
-        std::vector<std::string> command{"addr2line", "--functions", "--demangle", "--exe=" + module};
-        for (; end != places.end() && end->first.module == module && command.size() < most_places_in_module; ++end)
-            command.push_back(fmt::format("{:#x}", end->first.offset));
-        const std::string output = module.empty() ? "" : output_of(std::move(command), deadline);
-        const std::vector<std::string_view> lines = launch::split(output, "\n");
-        for (std::size_t line = 0; first != end; ++first, line += 2) {
-            const bool answered = line + 1 < lines.size();
-            first->second = place_name(first->first, answered ? lines[line] : "??", answered ? lines[line + 1] : "");
-        }
+const void* find_programs_call() {
+    const std::vector<const void*> found = find_programs_calls(1);
+    return found.empty() ? nullptr : found[0];
+}
+
+std::string describe_offset(const CodePlace& place) {
+    return place.module.empty() ? "an unknown place" : fmt::format("{}+{:#x}", file_name(place.module), place.offset);
+}
+
+void name_frames(FrameNames& places) {
+    constexpr std::size_t most_places = 20'000;  // for the length of a command line
+    std::vector<std::string> arguments{"names"};
+    std::vector<FrameNames::value_type*> asked;
+    for (auto& each : places) {
+        const CodePlace& place = each.first;
+        each.second = {place.name.empty() ? describe_offset(place) : place.name};
+        if (!place.module.starts_with('/') || asked.size() == most_places) continue;
+        if (asked.empty() || asked.back()->first.module != place.module) arguments.push_back(place.module);
+        arguments.push_back(std::to_string(place.offset));
+        asked.push_back(&each);
     }
+    if (asked.empty()) return;
+    const std::vector<std::string> lines = run_stack_tool(std::move(arguments));
+    for (std::size_t index = 0; index < std::min(lines.size(), asked.size()); ++index) {
+        const std::vector<std::string_view> frames = launch::split(lines[index], "\t");
+        asked[index]->second.assign(frames.begin(), frames.end());
+    }
+}
+
+void name_places(PlaceNames& places) {
+    FrameNames frames;
+    for (const auto& each : places) frames[each.first];
+    name_frames(frames);
+    for (auto& [place, name] : places) name = frames[place].at(0);
 }
 
 std::string name_of(const CodePlace& place) {

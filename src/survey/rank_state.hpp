@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/system.hpp"
 #include "base/types.hpp"
 #include "survey/code_place.hpp"
 
@@ -47,18 +48,30 @@ struct Item {
 // A rank with several threads asleep in MPI has a state for each.
 struct RankState {
     int rank = 0;
-    std::string call;      // the procedure that it sleeps in, or empty
-    std::string activity;  // without a call: words such as "running"
-    CodePlace caller;
+    std::string call;        // the procedure that it sleeps in or polls with, or empty
+    std::string activity;    // words such as "running"; with a call, only those that say how it polls
+    Nanoseconds expiry = 0;  // of a poll's state, on its machine's monotonic clock: nobody withdraws that
+    Stack stack;
     std::string context;  // on which the call has traffic of its own, as a collective does
     std::vector<Item> items;
     Count items_left_out = 0;
     std::vector<int> waits_for;  // ranks of the job
 
-    void serialise(auto& archive) { archive(rank, call, activity, caller, context, items, items_left_out, waits_for); }
+    bool polls() const { return expiry != 0; }
+    void serialise(auto& archive) {
+        archive(rank, call, activity, expiry, stack, context, items, items_left_out, waits_for);
+    }
 };
 
 using RankStates = std::vector<RankState>;
+
+struct RankProcess {
+    int rank = 0;
+    int id = 0;
+    std::string host;
+
+    void serialise(auto& archive) { archive(rank, id, host); }
+};
 
 // A job, or one machine's part of it.
 struct JobState {
@@ -68,8 +81,9 @@ struct JobState {
     bool spawned = false;
     int ranks_seen = 0;
     RankStates states;
+    std::vector<RankProcess> processes;  // of the ranks that have not ended
 
-    void serialise(auto& archive) { archive(id, size, command, spawned, ranks_seen, states); }
+    void serialise(auto& archive) { archive(id, size, command, spawned, ranks_seen, states, processes); }
 };
 
 using JobStates = std::vector<JobState>;

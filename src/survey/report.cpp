@@ -4,12 +4,15 @@
 
 #include <algorithm>
 
+#include "survey/stack.hpp"
+
 namespace tern::survey {
 namespace {
 
 constexpr std::size_t most_links_shown = 8;
 constexpr std::size_t most_groups_shown = 64;
 constexpr std::size_t most_ranges_shown = 16;
+constexpr std::size_t most_callers_shown = 6;
 
 using Chain = std::vector<const RankState*>;
 
@@ -118,10 +121,11 @@ std::string item_text(const Item& item, int origin) {
                        whole ? "" : fmt::format("bytes {}-{} of ", item.lock.begin, item.lock.end - 1), target, window);
 }
 
-std::string state_text(const RankState& state, const PlaceNames& places, int origin) {
+std::string state_text(const RankState& state, const StackNames& places, int origin) {
     if (state.call.empty()) return printable(state.activity) + '\n';
-    std::string text = printable(fmt::format("{}{}{}, called from {}", state.call, state.context.empty() ? "" : " on ",
-                                             state.context, places.at(state.caller)));
+    std::string text = printable(fmt::format("{}{}{}{}, called from ", state.polls() ? state.activity + " with " : "",
+                                             state.call, state.context.empty() ? "" : " on ", state.context));
+    text += places.describe(state.stack, "\n          called from ", most_callers_shown);
     for (const Item& item : state.items) text += "\n      " + item_text(item, origin);
     if (state.items_left_out > 0) text += fmt::format("\n      and {} more", state.items_left_out);
     return text + '\n';
@@ -131,9 +135,9 @@ using RanksAndText = std::pair<std::vector<int>, std::string>;
 
 // Ranks do alike if they name the same peers, or else peers at the same distances.
 std::vector<RanksAndText> fold(const RankStates& states) {
-    PlaceNames places;
-    for (const RankState& state : states) places[state.caller];
-    name_places(places);
+    StackNames places;
+    for (const RankState& state : states) places.add(state.stack);
+    places.look_up();
 
     std::map<std::string, Chain> by_peers, by_distances;
     for (const RankState& state : states) by_peers[state_text(state, places, no_rank)].push_back(&state);
@@ -174,6 +178,21 @@ std::string describe_job(const JobState& job) {
     const std::string text = describe_states(job.states);
     return job.ranks_seen >= job.size ? text
                                       : fmt::format("{}  no word of {} more ranks\n", text, job.size - job.ranks_seen);
+}
+
+std::string describe_processes(const JobState& job) {
+    std::vector<RankProcess> processes = job.processes;
+    std::ranges::sort(processes, {}, &RankProcess::rank);
+    std::map<std::string, RanksAndText> by_host;
+    for (const RankProcess& process : processes) {
+        by_host[process.host].first.push_back(process.rank);
+        by_host[process.host].second += fmt::format(" {}", process.id);
+    }
+    std::string text;
+    for (const auto& [host, here] : by_host)
+        text += fmt::format("  on {}, {}: process{}{}\n", printable(host), describe_ranks(here.first),
+                            here.first.size() == 1 ? "" : "es", here.second);
+    return text;
 }
 
 std::string describe_item(const Item& item) { return item_text(item, no_rank); }

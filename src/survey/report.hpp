@@ -14,6 +14,9 @@ std::string describe_states(RankStates states);
 // The same, with a word on the ranks that were not seen.
 std::string describe_job(const JobState& job);
 
+// A line for each host, with the process ids in the order of the ranks.
+std::string describe_processes(const JobState& job);
+
 std::string describe_item(const Item& item);
 // "rank 3, tag 7, on MPI_COMM_WORLD"
 std::string describe_envelope(const Item& item);

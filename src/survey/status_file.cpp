@@ -48,6 +48,7 @@ RankStates look_at_rank(int rank, pid_t process) {
     const std::optional<TaskStatus> task = status_of_task(directory);
     const bool stopped = task && (task->state == 'T' || task->state == 't');
     RankStates states = stopped ? RankStates() : read_status_file(directory);
+    std::erase_if(states, [](const RankState& state) { return state.polls() && state.expiry < monotonic_time(); });
     if (states.empty()) states.push_back({.activity = activity_of(task)});
     for (RankState& state : states) state.rank = rank;
     return states;

@@ -1,5 +1,5 @@
-// A rank that has slept for a while writes what it waits for to its status file: a memfd, which the same user's other
-// processes read through /proc. So looking never disturbs a rank.
+// A rank that has slept or polled for a while writes what it waits for to its status file: a memfd, which the same
+// user's other processes read through /proc. So looking never disturbs a rank.
 #pragma once
 
 #include <sys/types.h>

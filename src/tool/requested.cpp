@@ -8,6 +8,7 @@
 #include "p2p/transfer.hpp"
 #include "survey/report.hpp"
 #include "tool/check/checker.hpp"
+#include "tool/crash_handler.hpp"
 #include "tool/deadlock/watch.hpp"
 #include "tool/replay/referee.hpp"
 #include "tool/summary/summary.hpp"
@@ -87,6 +88,7 @@ void conclude_requested_tools(Context* world) {
 void start_tools() {
     setting(Setting::deadlock);  // a bad value is an error now, and not in the middle of a wait
     install_deadlock_watch();
+    install_crash_handler();
     has_concluded = !setting(Setting::summary) && !setting(Setting::check) && setting_text(Setting::trace).empty();
     if (has_concluded) return;
     before_world_ends = [](Context& world) { conclude_requested_tools(&world); };

@@ -9,6 +9,13 @@ foreach(abi ${TERN_ABIS})
     target_link_libraries(patient_${abi} tern_${abi} Threads::Threads)
 endforeach()
 
+if(standard IN_LIST TERN_ABIS)
+    add_executable(casualty casualty.cpp)
+    set_target_properties(casualty PROPERTIES UNITY_BUILD OFF ENABLE_EXPORTS ON CXX_VISIBILITY_PRESET default)
+    target_compile_options(casualty PRIVATE -g -O0)
+    target_link_libraries(casualty tern_standard Threads::Threads)
+endif()
+
 add_command_tests(diagnosis)
 
 # The examples of docs/finding-faults.md show what that page says.

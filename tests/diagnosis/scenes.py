@@ -6,6 +6,7 @@ from pathlib import Path
 from support import PREFIX, Result, Word, mpiexec, pretend
 
 PATIENT = PREFIX / "tests/patient_standard"
+CASUALTY = PREFIX / "tests/casualty"
 TERN = PREFIX / "bin/tern"
 MULTIPLE = "-genv", "MULTIPLE", "1"
 TWO_MACHINES = pretend("a:2,b:1")
@@ -27,6 +28,11 @@ def play_together(*scenes: Scene) -> list[Result]:
         return list(pool.map(lambda each: mpiexec(*each), scenes))
 
 
-def line_with(text: str) -> int:
-    lines = Path(__file__).with_name("patient.c").read_text().splitlines()
+def line_with(text: str, file: str = "patient.c") -> int:
+    lines = Path(__file__).with_name(file).read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+def place(function: str, comment: str) -> str:
+    """As reports name the line of casualty.cpp that has the comment."""
+    return f"{function} (casualty.cpp:{line_with('// ' + comment, 'casualty.cpp')})"

@@ -9,7 +9,8 @@ import unittest
 from scenes import MULTIPLE, PATIENT, TWO_MACHINES, line_with, play, play_together, scene
 from support import PREFIX, Case, Result, mpiexec, run, started
 
-PLACE = "ring (patient.c:" + str(line_with("the ring's receive")) + ")"
+PLACE = ("ring (patient.c:" + str(line_with("the ring's receive")) + ")\n"
+         f"          called from main (patient.c:{line_with('.play()')})")
 RING = f"""\
 tern: deadlock: no rank can ever go on
   rank 0 waits in MPI_Recv for rank 1

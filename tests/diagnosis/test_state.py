@@ -9,7 +9,8 @@ from pathlib import Path
 from scenes import PATIENT, TERN, TWO_MACHINES, play, scene
 from support import Case, run, started
 
-WAITING = r"ranks 1-2: MPI_Recv, called from receive \(patient.c:\d+\)\n +receiving from rank 0, tag 4"
+WAITING = (r"ranks 1-2: MPI_Recv, called from receive \(patient.c:\d+\)\n(.*called from.*\n)+"
+           r" +receiving from rank 0, tag 4")
 
 
 class Ps(Case):
@@ -39,7 +40,8 @@ class Ps(Case):
             with started(*scene(3, "reads", 0, "a\nb", flags=flags)) as job:
                 process, = job.numbers(1)
                 self.assertRegex(self.listing_with("ranks 1-2: MPI_Recv"),
-                                 rf"\Ajob \w{{8}}: 3 ranks of .*reads 0 a\?b\n  rank 0: asleep.*\n  {WAITING}.*\n\Z")
+                                 rf"\Ajob \w{{8}}: 3 ranks of .*reads 0 a\?b\n(  on .*\n)+"
+                                 rf"  rank 0: asleep.*\n  {WAITING}.*\n\Z")
                 os.kill(process, signal.SIGSTOP)
                 self.listing_with("rank 1: stopped by a signal")
                 os.kill(process, signal.SIGCONT)
@@ -59,7 +61,8 @@ class Ps(Case):
 class TimeLimit(Case):
     def test_the_state_is_shown(self) -> None:
         result = play(3, "sleeps", 50, flags=("--timeout", 6, *TWO_MACHINES))
-        self.assertRegex(result.stderr, r"time limit of 6 s\n  ranks 0-1: MPI_Barrier on .*\n  rank 2: asleep.*\n\Z")
+        self.assertRegex(result.stderr, r"limit of 6 s\n  ranks 0-1: MPI_Barrier on .*\n(.*called from.*\n)+"
+                                        r"  rank 2: asleep.*\n\Z")
         self.assertEqual(result.returncode, 124)
 
 

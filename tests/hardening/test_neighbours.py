@@ -26,7 +26,7 @@ class Children(Trial):
 
     def test_a_rank_in_another_network_namespace(self) -> None:
         result = mpiexec("-n", 1, *self.unshare("--net"), ACTOR)
-        self.assertRegex(result.stderr, r"\Atern: MPI_Init: cannot reach mpiexec.*network namespace.*\n"
+        self.assertRegex(result.stderr, r"\Atern: MPI_Init: cannot reach mpiexec.*network namespace.*\n( .*\n)+"
                                         r"mpiexec: rank 0 exited with status \d+ before")
 
 

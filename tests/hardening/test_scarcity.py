@@ -83,7 +83,8 @@ class FullDisk(Trial):
 
     def test_a_file_of_the_program(self) -> None:
         result = self.on_full_disks("-n", 2, SUBJECT, "write", "data")
-        self.assertRegex(result.stderr, r"\Atern: rank .: MPI_File_write_at_all: .*No space left on device.*\n\Z")
+        self.assertRegex(result.stderr,
+                         r"\Atern: rank .: MPI_File_write_at_all: .*No space left on device.*\n( .*\n)+\Z")
         self.assertNotEqual(result.returncode, 0)
 
     def test_a_trace_stops_and_the_job_goes_on(self) -> None:

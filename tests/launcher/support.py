@@ -140,8 +140,9 @@ class Case(unittest.TestCase):
         self.assertEqual(sorted(self.succeeds(result).splitlines()), sorted(lines))
 
     def fails(self, result: Result, status: int, message: str) -> None:
-        """With exactly one line on standard error."""
-        self.assertRegex(result.stderr, rf"\A.*{message}.*\n\Z")
+        """With exactly one line on standard error, but for the report of a crash and the callers of MPI."""
+        crashes, callers = r"(tern: .* crashed: .*\n(  .*\n)+)*", r"(      called from .*\n)*"
+        self.assertRegex(result.stderr, rf"\A{crashes}.*{message}.*\n{callers}\Z")
         self.assertEqual(result.returncode, status)
 
     def eventually(self, condition: Callable[[], bool]) -> None:

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -29,7 +30,10 @@ std::vector<std::string> surroundings() {
     for (int number = 1; number < 32; ++number) {
         struct sigaction action {};
         sigaction(number, nullptr, &action);
-        state.push_back(std::to_string(reinterpret_cast<std::uintptr_t>(action.sa_handler)));
+        Dl_info place{};
+        dladdr(reinterpret_cast<void*>(action.sa_handler), &place);
+        const bool reports_crashes = place.dli_fname && std::strstr(place.dli_fname, "/libmpi");
+        state.push_back(std::to_string(reports_crashes ? 0 : reinterpret_cast<std::uintptr_t>(action.sa_handler)));
     }
     return state;
 }

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "launch/archive.hpp"
 #include "mpiexec/planner.hpp"
+#include "mpiexec/proctable.hpp"
 #include "mpiexec/surveyor.hpp"
 
 namespace tern::mpiexec {
@@ -63,6 +64,7 @@ void Agent::start_more_ranks() try {
         if (monotonic_time() > pause) return starter_.expire_within(0);
         node_->start_next_rank();
     }
+    if (node_) collect(list_processes(plan_, *node_), {});
     collect({Message::Kind::started}, {});
 } catch (const Error& error) {
     refuse(error);
@@ -209,7 +211,7 @@ void Agent::obey(const Message& message) {
             break;
         case Message::Kind::survey:
             for (Branch& branch : branches_) branch.send(message);
-            if (node_) superior_.tell({Message::Kind::surveyed, message.number, survey_node(plan_, *node_)});
+            if (node_) superior_.tell({Message::Kind::surveyed, message.number, survey_node(plan_, *node_, message)});
             break;
         case Message::Kind::stop: stop({message.number}); break;
         default: break;

@@ -22,7 +22,8 @@ void Attendance::look_for_waiters(const survey::JobStates& states) {
         const std::map<int, std::string>& absent = jobs_[job.id].absent;
         for (const survey::RankState& state : job.states)
             for (const int rank : state.waits_for)
-                if (const auto found = absent.find(rank); found != absent.end()) return report(found->second);
+                if (const auto found = absent.find(rank); found != absent.end() && !state.polls())
+                    return report(found->second);
     }
     time_between_looks_ = std::min(2 * time_between_looks_, most_time_between_looks);
     next_look_.expire_within(time_between_looks_);

@@ -25,6 +25,7 @@ Head::Head(Plan plan, OutputStyle style, std::optional<double> timeout_seconds)
       input_is_read_here_(plan.takes_input(plan.here)),
       input_wanted_(plan.input_rank >= 0),
       last_job_id_(plan.id),
+      proctable_(plan),
       agent_(std::move(plan),
              {[this](const Message& message) { handle(message); }, [this] { return outputs_.congested(); }}) {
     if (!input_is_read_here_)
@@ -49,7 +50,7 @@ int Head::run() {
     input_.reset();
     outputs_.finish_output();
     run_until(all_shown);
-    outputs_.finish_errors(last_message_);
+    outputs_.finish_errors(post_mortem_.explain(last_message_));
     run_until(all_shown);
     return status_;
 }
@@ -59,7 +60,12 @@ void Head::handle(const Message& message) {
         case Message::Kind::output:
         case Message::Kind::error_output: outputs_.add(message); break;
         case Message::Kind::refused: end_job(message.number, "mpiexec: " + message.text); break;
-        case Message::Kind::failure: end_job(message.number, message.text); break;
+        case Message::Kind::failure:
+            if (!ending_) post_mortem_.note_call(message);
+            end_job(message.number, message.text);
+            break;
+        case Message::Kind::crashed: post_mortem_.note_crash(message); break;
+        case Message::Kind::processes: proctable_.add(message); break;
         case Message::Kind::late_status:
             if (!ending_ && status_ == 0) status_ = message.number;
             break;

@@ -7,6 +7,8 @@
 #include "mpiexec/agent.hpp"
 #include "mpiexec/attendance.hpp"
 #include "mpiexec/outputs.hpp"
+#include "mpiexec/post_mortem.hpp"
+#include "mpiexec/proctable.hpp"
 #include "mpiexec/surveyor.hpp"
 
 namespace tern::mpiexec {
@@ -32,6 +34,7 @@ private:
     bool input_is_read_here_;
     bool input_wanted_;
     std::uint32_t last_job_id_;
+    Proctable proctable_;
     Agent agent_;
     Surveyor surveyor_{[this](const Message& message) { agent_.obey(message); }};
 
@@ -42,6 +45,7 @@ private:
     bool out_of_patience_ = false;
     int status_ = 0;
     std::string last_message_;
+    PostMortem post_mortem_{last_job_id_};
 
     std::optional<Watch> input_;
     std::optional<Timer> timeout_;

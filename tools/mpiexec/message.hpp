@@ -17,7 +17,9 @@ struct Message {
         spawn,         // `text` is a SpawnRequest; it goes no further than the rank's own agent
         output,        // `text` from rank `number`'s standard output; empty at its end
         error_output,  // the same for standard error
-        failure,       // the job must end with status `number` and the message `text`
+        failure,       // the job must end with status `number` and the message `text`; `key` may be a Stack
+        crashed,       // `text` is the Crash of a rank, whose `failure` may follow
+        processes,     // `text` lists some of those on the host `key`, for debuggers
         lost,          // a `failure` for an agent of a step, to which the agent that runs srun adds what that has said
         late_status,   // a rank exited with status `number` after MPI_Finalize
         joined,        // some rank has initialised MPI
@@ -39,7 +41,7 @@ struct Message {
         spawned,  // answers `spawn`; `text` is empty, or says why it failed
         id,       // answers the oldest `id_wanted` with `job`
         input,    // `text` for a rank's standard input; empty at its end
-        survey,   // tell what the ranks are doing
+        survey,   // tell what the ranks are doing; with a `text`, take their stacks too
         signal,   // pass signal `number` on
         stop,     // end the ranks, beginning with signal `number`
         release,  // the job has ended well, so what its ranks have left running may stay

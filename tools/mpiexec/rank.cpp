@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "launch/text.hpp"
+#include "mpiexec/proctable.hpp"
 
 namespace tern::mpiexec {
 namespace {
@@ -96,6 +97,7 @@ void Rank::admit(launch::Caller caller, const std::string& welcome, int node_mem
         Pipe lifeline = open_pipe();
         lifeline_ = std::move(lifeline.write_end);
         reply(welcome, std::array{node_memory, lifeline.read_end.get()});
+        superior_.tell(list_process(*this));
     }
     superior_.tell({Kind::joined});
 }
@@ -127,7 +129,11 @@ void Rank::serve(const launch::PmiLine& request) {
     } else if (command == "spawn") {
         superior_.tell({.kind = Kind::spawn, .text = launch::from_hex(request["request"])});
     } else if (command == "abort") {
-        superior_.tell({Kind::failure, request.number("exitcode"), launch::from_hex(request["message"])});
+        superior_.tell({Kind::failure, request.number("exitcode"), launch::from_hex(request["message"]), stack_});
+    } else if (command == "stack") {
+        stack_ = launch::from_hex(request["frames"]);
+    } else if (command == "crash") {
+        superior_.tell({.kind = Kind::crashed, .text = launch::from_hex(request["report"])});
     } else {
         fail_job(1, fmt::format("sent the unknown request \"{:.80}\"", request.text()));
     }

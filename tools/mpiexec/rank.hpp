@@ -66,6 +66,7 @@ private:
     bool adopted_ = false;
     bool active_ = false;
     std::string received_;
+    std::string stack_;  // for its abort
     Descriptor lifeline_;
 
     std::optional<Watch> output_;

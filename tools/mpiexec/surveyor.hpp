@@ -6,8 +6,11 @@
 
 namespace tern::mpiexec {
 
-// The text of a `surveyed` message.
-std::string survey_node(const Plan& plan, const Node& node);
+// As the user has named it, or else by its own name.
+std::string host_of(const Plan& plan);
+
+// The text of the `surveyed` message that answers `survey`.
+std::string survey_node(const Plan& plan, const Node& node, const Message& survey);
 
 bool asks_for_survey(const Message& get);
 
@@ -21,7 +24,7 @@ public:
     explicit Surveyor(Recipient agent) : agent_(std::move(agent)) {}
 
     // Hosts that do not answer soon are left out.
-    void survey(std::size_t jobs, Client client);
+    void survey(std::size_t jobs, Client client, bool with_stacks = false);
     void answer(std::size_t jobs, const Message& get);
     void add(const Message& surveyed);
 
@@ -31,6 +34,7 @@ private:
     Recipient agent_;
     std::vector<Client> clients_;
     int round_ = 0;
+    bool with_stacks_ = false;
     std::size_t jobs_expected_ = 0;
     survey::JobStates jobs_;
     Timer deadline_{[this] { finish(); }};

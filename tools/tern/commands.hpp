@@ -9,7 +9,8 @@ namespace tern::command {
 // Becomes the program, and returns only the status of a failure to.
 int run_on_tern(const std::vector<std::string>& command);
 
-void list_jobs();
+// With `processes`, only the jobs that have those, or their descendants, as ranks.
+void list_jobs(const std::vector<int>& processes, bool with_stacks);
 void show_info();
 // For --help.
 std::string describe_settings();

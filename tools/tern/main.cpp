@@ -17,7 +17,12 @@ int main(int argc, char** argv) try {
     CLI::App app("Looks into Tern MPI and the jobs that run on it.", "tern");
     app.set_version_flag("--version", "tern (Tern MPI) " TERN_VERSION);
     app.require_subcommand(0, 1);  // with a least of 1, the error would not name a misspelt one
-    app.add_subcommand("ps", "List your running jobs and what each rank is doing")->callback(list_jobs);
+    std::vector<int> processes;
+    bool with_stacks = false;
+    CLI::App* ps = app.add_subcommand("ps", "List your running jobs and what each rank is doing");
+    ps->add_option("pid", processes, "Only the jobs of these processes: launchers, or ranks");
+    ps->add_flag("--stacks", with_stacks, "Show the stacks of all ranks, folded where they are alike");
+    ps->callback([&] { list_jobs(processes, with_stacks); });
     app.add_subcommand("info", "Show the version, binary interfaces, transports and settings")
         ->footer(describe_settings())
         ->callback(show_info);

@@ -23,13 +23,14 @@ OnDeadlock on_deadlock() { return static_cast<OnDeadlock>(setting(Setting::deadl
 
 void Judge::consider_asking(Nanoseconds now) {
     if (!tree_.under_way() && now >= next_question_)
-        tree_.begin({.give_way = stalled_, .with_states = proposed_ != Verdict::none});
+        tree_.begin({.give_way = stalled_ && !polls_, .with_states = proposed_ != Verdict::none});
 }
 
 // A verdict takes two stalled snapshots, and so flow control has had its chance in the second.
 void Judge::weigh(Snapshot snapshot, Nanoseconds now) {
     const bool same = std::exchange(last_activity_, snapshot.activity) == snapshot.activity;
     stalled_ = same && !snapshot.gave_way && (snapshot.packets_in_network == 0 || snapshot.meets_other_jobs);
+    polls_ = snapshot.polls;
     if (!stalled_) stalled_since_ = now;
     if (snapshot.gave_way && snapshot.doubt.empty() && setting(Setting::check) && !std::exchange(has_given_way_, true))
         announce_finding(Severity::error,
@@ -44,7 +45,7 @@ void Judge::weigh(Snapshot snapshot, Nanoseconds now) {
 
 Judge::Verdict Judge::verdict_on(const Snapshot& snapshot, Nanoseconds stalled_for) const {
     if (on_deadlock() == OnDeadlock::ignore) return Verdict::none;
-    if (snapshot.holds_sends) return Verdict::needs_buffering;
+    if (snapshot.holds_sends && !snapshot.polls) return Verdict::needs_buffering;
     if (snapshot.doubt.empty())
         return has_warned_ && on_deadlock() != OnDeadlock::end ? Verdict::none : Verdict::deadlock;
     return stalled_for >= time_to_bear_doubt && !has_warned_ ? Verdict::perhaps_deadlock : Verdict::none;

@@ -26,6 +26,7 @@ private:
     SnapshotTree& tree_;
     std::optional<std::uint64_t> last_activity_;
     bool stalled_ = false;  // the last snapshot found all ranks blocked
+    bool polls_ = false;    // or polling
     Nanoseconds stalled_since_ = 0;
     Nanoseconds next_question_ = 0;
     Verdict proposed_ = Verdict::none;  // it stands if one more snapshot, with the states, leads to it too

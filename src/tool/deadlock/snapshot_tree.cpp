@@ -33,6 +33,7 @@ void Snapshot::add(Snapshot other) {
     meets_other_jobs |= other.meets_other_jobs;
     holds_sends |= other.holds_sends;
     gave_way |= other.gave_way;
+    polls |= other.polls;
     if (doubt.empty()) doubt = std::move(other.doubt);
     std::move(other.states.begin(), other.states.end(), std::back_inserter(states));
 }

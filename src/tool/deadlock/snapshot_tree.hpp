@@ -7,6 +7,8 @@
 // Each rank's count of activity only grows. So if two snapshots have the same sum, there was an instant between them
 // at which all ranks slept. A packet in shared memory at that instant would have been seen by the second snapshot;
 // one in the network shows in the difference of packets sent and received.
+//
+// A rank that does nothing but poll takes part too, and always leaves doubt.
 #pragma once
 
 #include <functional>
@@ -23,12 +25,13 @@ struct Snapshot {
     bool meets_other_jobs = false;  // their packets are not counted at both ends
     bool holds_sends = false;       // for --check
     bool gave_way = false;          // flow control has just let some sends go
+    bool polls = false;             // some rank does, in place of sleeping
     std::string doubt;              // why some rank might still wake by itself
     survey::RankStates states;      // if they were asked for
 
     void add(Snapshot other);
     void serialise(auto& archive) {
-        archive(activity, packets_in_network, meets_other_jobs, holds_sends, gave_way, doubt, states);
+        archive(activity, packets_in_network, meets_other_jobs, holds_sends, gave_way, polls, doubt, states);
     }
 };
 

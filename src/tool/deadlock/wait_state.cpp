@@ -7,6 +7,7 @@
 #include "rma/window.hpp"
 #include "tool/check/held_sends.hpp"
 #include "tool/contexts.hpp"
+#include "tool/deadlock/poller.hpp"
 
 namespace tern::tool {
 namespace {
@@ -45,7 +46,7 @@ private:
     // A request that is no transfer itself, such as a nonblocking collective, stands for those on its context.
     bool holds_up(const Request& request, const Request* awaited) const {
         if (!is_pending_send(request) && !is_pending_receive(request)) return false;
-        if (state_.call == "MPI_Waitall") return true;
+        if (state_.call == "MPI_Waitall" || is_poll(state_.call.c_str())) return true;
         const bool waits_for_programs = state_.call.starts_with("MPI_Wait") || state_.call.ends_with("_detach") ||
                                         state_.call.ends_with("_buffer") || state_.call == "MPI_Buffer_flush";
         if (!awaited) return waits_for_programs || channel_of(request.envelope) != Channel::user;
@@ -71,7 +72,7 @@ private:
         const std::optional<coll::Signature> call = history ? history->recall(collective_->tag) : std::nullopt;
         if (!call || call->form == coll::Form::internal) return;
         const std::string words = coll::describe(*call);
-        if (state_.call.starts_with("MPI_Wait"))
+        if (state_.call.starts_with("MPI_Wait") || state_.call.starts_with("MPI_Test"))
             state_.call += " for " + words;
         else if (call->root != coll::Signature::unspecified && words.starts_with(state_.call))
             state_.call = words;

@@ -1,4 +1,4 @@
-// Works out what a sleeping thread waits for, from the pending requests and the unexpected messages.
+// Works out what a sleeping or polling thread waits for, from the pending requests and the unexpected messages.
 #pragma once
 
 #include "engine/envelope.hpp"

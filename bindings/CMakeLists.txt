@@ -45,6 +45,8 @@ function(add_binding abi name version)
     set_source_files_properties(${kind_sources} abi/${abi}/symbols.cpp PROPERTIES UNITY_GROUP written)
     add_dependencies(tern_${abi} generate_${abi})
     target_include_directories(tern_${abi} PUBLIC ${headers} PRIVATE . abi/${abi} ${generated})
+    # The library defines the procedures, and its tests pass bad buffers on purpose.
+    target_compile_definitions(tern_${abi} PUBLIC TERN_NO_BUFFER_WARNINGS)
     target_link_libraries(tern_${abi} PRIVATE tern_core tern_private_runtime)
     # Packing neighbouring fields into vectors only lengthens the path of a small message.
     target_compile_options(tern_${abi} PRIVATE -fno-tree-slp-vectorize)

@@ -3,6 +3,7 @@
 from itertools import groupby
 from pathlib import Path
 
+from .buffer_warnings import buffer_warnings
 from .constants import Constant
 from .model import Table
 
@@ -61,7 +62,7 @@ def c_header(abi_folder: Path, abi: str, table: Table, constants: dict[str, Cons
     parts += [section(name, list(group)) for name, group in groupby(constants.values(), lambda each: each.section)]
     parts.append((abi_folder / "common_types.h").read_text())
     parts += [f"{each.prototype(prefix + each.name)};" for prefix in ("", "P") for each in table.procedures(abi)]
-    parts.append(CLOSING)
+    parts += [buffer_warnings(table.procedures(abi), constants), CLOSING]
     if abi != "standard":
         parts += [FOR_PETSC, (abi_folder / abi / "petsc.h").read_text()]
     return "\n".join(parts)

@@ -3,6 +3,7 @@
 #include "coll/algorithms.hpp"
 #include "coll/columns.hpp"
 #include "coll/direct.hpp"
+#include "coll/inspector.hpp"
 #include "coll/patterns.hpp"
 #include "coll/scratch.hpp"
 #include "coll/shared_segments.hpp"
@@ -138,6 +139,7 @@ Task bcast_within(Call& call, Buffer buffer, int root) {
 }
 
 void run_bcast(const Buffer& buffer, int root, Context& context, Form form, bool accepts_shorter) {
+    if (is_inspected(form)) inspect_bcast(buffer, root, context);
     if (context.is_inter()) [[unlikely]]
         return run_bcast_between(buffer, root, context, form);
     const Count bytes = buffer.bytes();

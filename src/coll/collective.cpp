@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "coll/algorithms.hpp"
+#include "coll/inspector.hpp"
 
 namespace tern::coll {
 namespace {
@@ -136,6 +137,7 @@ void Collective::run(Form form) const {
         case Kind::allreduce: return run_allreduce(send.first.address, receive.first, *op, *context, form);
         default: break;
     }
+    if (is_inspected(form)) inspector->inspect(*this, nullptr);
     const Signature signature = signature_of(*this, form);
     if (is_empty(*this, signature)) return;
     // Another thread may free the handles meanwhile.
@@ -154,6 +156,7 @@ Request& Collective::start() const {
     Task whole = task(Form::nonblocking);
     Request& request = context->shard().create_request_for(*context, Phase::running);
     engine.tell_observers(&TransferObserver::handing_over, request);
+    if (is_inspected(Form::nonblocking)) inspector->inspect(*this, &request);
     std::move(whole).start(request, permits_of(*this));
     return request;
 }
@@ -162,8 +165,9 @@ Request& Collective::make_persistent() const {
     const Signature signature = signature_of(*this, Form::persistent);
     std::function<Task()> make_task = do_nothing;
     if (!is_empty(*this, signature)) make_task = [kept = make<Kept>(*this, signature)] { return Kept::run(kept); };
-    return make_persistent_task(context->shard().create_request_for(*context, Phase::inactive), std::move(make_task),
-                                permits_of(*this));
+    Request& request = context->shard().create_request_for(*context, Phase::inactive);
+    if (is_inspected(Form::persistent)) inspector->inspect(*this, &request);
+    return make_persistent_task(request, std::move(make_task), permits_of(*this));
 }
 
 }  // namespace tern::coll

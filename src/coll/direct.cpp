@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "coll/algorithms.hpp"
+#include "coll/inspector.hpp"
 #include "protocol/quick_receive.hpp"
 
 namespace tern::coll {
@@ -71,6 +72,7 @@ constexpr int most_direct_operands = ShortMessages::most_sources;
 }
 
 [[gnu::flatten]] void run_allreduce(const void* in, const Buffer& out, Op& op, Context& context, Form form) {
+    if (is_inspected(form)) inspect_allreduce(in, out, op, context);
     const Count size = out.bytes();
     if (size == 0 && !strict_order) [[unlikely]]
         return;

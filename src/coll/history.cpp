@@ -51,6 +51,14 @@ std::optional<Signature> History::recent(int tag) const {
     return {};
 }
 
+std::string_view History::procedure_of(int tag) const {
+    for (std::size_t age = 1; age <= std::size(recent_); ++age) {
+        const std::size_t place = (calls_ - age) % std::size(recent_);
+        if (recent_[place].tag == tag && procedures_[place]) return procedures_[place];
+    }
+    return {};
+}
+
 std::optional<Signature> History::recall(int tag) const {
     for (const LastingRecord* record = lasting.first(); record; record = List<LastingRecord>::after(*record))
         if (record->tag == tag) return record->signature;

@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "base/list.hpp"
+#include "base/lock.hpp"
 #include "coll/signature.hpp"
 #include "p2p/context.hpp"
 
@@ -54,7 +55,9 @@ public:
             (static_cast<unsigned>(signature.kind) * form_count + static_cast<unsigned>(signature.form)) & series_mask_;
         const auto tag = static_cast<int>(next_tags_[series]);
         if (numbered) next_tags_[series] += CollectiveTag::step;
-        recent_[calls_++ % std::size(recent_)] = {tag, signature};
+        const std::size_t place = calls_++ % std::size(recent_);
+        recent_[place] = {tag, signature};
+        if (signature.form == Form::internal) procedures_[place] = core_lock.holder();
         return tag;
     }
 
@@ -64,6 +67,8 @@ public:
     std::optional<Signature> recent(int tag) const;
     // Slow. Empty for a call that has begun only if it has also ended.
     std::optional<Signature> recall(int tag) const;
+    // The program's call that a recent internal one was a step of, or nothing.
+    std::string_view procedure_of(int tag) const;
 
     ContextId id() const { return id_; }
     const Context* context() const { return context_; }  // null once it has ended
@@ -83,6 +88,7 @@ private:
     std::size_t calls_ = 0;
     std::uint32_t next_tags_[kind_count * form_count];
     Record recent_[8];
+    const char* procedures_[std::extent_v<decltype(recent_)>]{};
 };
 
 }  // namespace tern::coll

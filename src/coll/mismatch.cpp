@@ -20,7 +20,7 @@ constexpr std::size_t most_early_questions = 1024;  // those about a context tha
 // A context and a tag.
 using CallId = std::pair<ContextId, int>;
 
-// What ranks tell each other about a call. A verdict's text follows it.
+// What ranks tell each other about a call. A verdict's text follows it, or the procedure of an answer.
 struct Notice {
     enum class Type : int {
         question,  // "I called this. Tell me if you did not."
@@ -76,7 +76,14 @@ struct Party {
     int rank;
     ProcessId process;
     std::optional<Signature> signature;
+    std::string_view procedure{};  // that an internal call is a step of, if it is known
 };
+
+std::string deed_of(const Party& party) {
+    if (!party.signature) return "made no such call at that point";
+    if (party.signature->form != Form::internal) return "called " + describe(*party.signature);
+    return party.procedure.starts_with("MPI") ? fmt::format("called {}", party.procedure) : "made another call";
+}
 
 std::string name_of(const Party& party, const Context* context) {
     if (context && !context->is_inter()) return fmt::format("rank {}", party.rank);
@@ -87,15 +94,14 @@ std::string on(const Context* context) { return context && !context->name.empty(
 
 Error disagreement(const Context* context, Party one, Party other) {
     if (other.rank < one.rank) std::swap(one, other);
-    const auto called = [&](const Party& party) {
-        return name_of(party, context) +
-               (party.signature ? " called " + describe(*party.signature) : " made no such call at that point");
-    };
+    const auto called = [&](const Party& party) { return name_of(party, context) + " " + deed_of(party); };
     return {ErrorClass::not_same,
             fmt::format("collective calls{} do not match: {}, but {}", on(context), called(one), called(other))};
 }
 
-Party own_party(const Call& call) { return {call.rank(), this_process(), call.signature()}; }
+Party own_party(const Call& call) {
+    return {call.rank(), this_process(), call.signature(), call.history().procedure_of(call.tag())};
+}
 
 Error other_size(const Call& call, int other_rank, Count other_bytes) {
     Signature other = call.signature();
@@ -172,7 +178,7 @@ bool try_to_answer(const Question& question) {
         if (asked.type == Notice::Type::question && !conflict(*own, theirs)) return true;
         reply.signature = *own;
     }
-    post_notice(*question.asker, reply);
+    post_notice(*question.asker, reply, own ? history->procedure_of(asked.tag) : "");
     return true;
 }
 
@@ -184,11 +190,13 @@ void take_question(const Question& question) {
 }
 
 // A peer's messages come in order, so what still waits when its answer arrives was left out of its call.
-void judge_answer(Transfers& transfers, ProcessId peer, const Notice& answer) {
+void judge_answer(Transfers& transfers, ProcessId peer, const Notice& answer, std::string_view procedure) {
     const Call& call = transfers.call();
     const Context& context = call.context();
-    Party other{
-        (transfers.label.channel == Channel::local ? context.group() : context.remote_group()).rank_of(peer), peer, {}};
+    Party other{(transfers.label.channel == Channel::local ? context.group() : context.remote_group()).rank_of(peer),
+                peer,
+                {},
+                procedure};
     if (answer.type == Notice::Type::answer) other.signature = answer.signature;
     for (const Request* request : transfers.pending()) {
         const Phase phase = request->phase;
@@ -206,13 +214,13 @@ void hear(Peer& sender, std::span<const std::byte> bytes) {
     if (bytes.size() < sizeof notice) return;
     std::memcpy(&notice, bytes.data(), sizeof notice);
     const CallId id{notice.context, notice.tag};
+    const std::string text(reinterpret_cast<const char*>(bytes.data()) + sizeof notice, bytes.size() - sizeof notice);
     if (notice.type == Notice::Type::verdict) {
-        const auto* text = reinterpret_cast<const char*>(bytes.data());
-        accept_verdict(id, {notice.error_class, {text + sizeof notice, text + bytes.size()}});
+        accept_verdict(id, {notice.error_class, text});
     } else if (notice.type == Notice::Type::question || notice.type == Notice::Type::demand) {
         take_question({&sender, notice});
     } else {
-        for_each_open(id, [&](Transfers& transfers) { judge_answer(transfers, sender.process, notice); });
+        for_each_open(id, [&](Transfers& transfers) { judge_answer(transfers, sender.process, notice, text); });
     }
 }
 
@@ -259,8 +267,9 @@ void judge_unreceived(const Message& message, const History& history) {
     const bool was_due = has_uniform_counts(theirs.kind) && theirs.form != Form::persistent;
     const bool other_root = own && own->root != theirs.root && theirs.root != Signature::unspecified;
     if (other_root || (has_ended && was_due) || (strict_order && (has_ended || !history.context())))
-        proceedings().unreceived = disagreement(history.context(), {history.rank(), this_process(), own},
-                                                {message.envelope.source, message.sender, theirs});
+        proceedings().unreceived =
+            disagreement(history.context(), {history.rank(), this_process(), own, history.procedure_of(tag)},
+                         {message.envelope.source, message.sender, theirs});
 }
 
 }  // namespace
@@ -280,7 +289,8 @@ void dispute(Transfers& transfers, const Request& receive) {
     if (call.signature().bytes == Signature::unspecified && other.signature->kind == call.signature().kind)
         other.signature->bytes = Signature::unspecified;
     const bool explained = conflict(*other.signature, call.signature());
-    const bool must_ask = !explained && note.bits != call.note_for(call.signature().bytes).bits;
+    const bool must_ask =
+        explained ? other.signature->form == Form::internal : note.bits != call.note_for(call.signature().bytes).bits;
     const Error error =
         explained ? disagreement(&context, own_party(call), other)
                   : Error(receive.error && !must_ask ? ErrorClass::truncate : ErrorClass::not_same,
@@ -288,7 +298,8 @@ void dispute(Transfers& transfers, const Request& receive) {
                                       "expected {} in {}",
                                       on(&context), name_of(other, &context), receive.length,
                                       name_of(own_party(call), &context), receive.buffer().bytes(),
-                                      describe(call.signature())));
+                                      call.signature().form == Form::internal ? std::string(own_party(call).procedure)
+                                                                              : describe(call.signature())));
 
     if (!call.is_numbered()) return transfers.fail_with(error);
 

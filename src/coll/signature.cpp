@@ -29,8 +29,6 @@ bool conflict(const Signature& one, const Signature& other) {
 }
 
 std::string describe(const Signature& signature) {
-    if (signature.form == Form::internal)
-        return "MPI_Finalize or a procedure that makes or frees a communicator, window or file";
     std::string values;
     const auto add = [&](const std::string& value) { values += (values.empty() ? " (" : ", ") + value; };
     if (signature.bytes != Signature::unspecified) add(fmt::format("{} bytes", signature.bytes));

@@ -42,6 +42,7 @@ struct Signature {
 };
 
 bool conflict(const Signature& one, const Signature& other);
+// Not for the internal form, whose procedure only the caller knows.
 std::string describe(const Signature& signature);
 
 inline std::uint8_t code_of(const Op& op) { return static_cast<std::uint8_t>(op.which()); }

@@ -3,6 +3,7 @@
 #include "base/breach.hpp"
 #include "datatype/fortran_kinds.hpp"
 #include "datatype/recipe.hpp"
+#include "launch/client.hpp"
 
 namespace tern {
 namespace {
@@ -62,7 +63,20 @@ Ref<Datatype> make_contiguous(Count count, Datatype& old, bool large) {
     return RecipeWriter(Combiner::contiguous, large).add(ArgumentKind::count, count).build(old);
 }
 
+// Such a stride cuts through the elements, so it was most likely meant in items.
+[[gnu::cold]] static void warn_of_stride(Count stride, const Datatype& element) {
+    static constinit bool warned = false;
+    if (std::exchange(warned, true)) return;
+    const ErrnoKeeper keeper;
+    launch::print_message(
+        fmt::format("tern: warning: MPI_Type_create_hvector: the stride counts bytes, and {} is less than one {}",
+                    stride, element.description()));
+}
+
 Ref<Datatype> make_vector(Combiner combiner, Count count, Count block_length, Count stride, Datatype& old, bool large) {
+    if (combiner == Combiner::hvector && old.predefined() && count > 1 && block_length > 0 && stride > 0 &&
+        stride < old.size())
+        warn_of_stride(stride, old);
     return RecipeWriter(combiner, large)
         .add(ArgumentKind::count, count)
         .add(ArgumentKind::count, block_length)

@@ -2,6 +2,7 @@
 
 #include "base/breach.hpp"
 #include "io/independent.hpp"
+#include "io/inspector.hpp"
 #include "io/two_phase.hpp"
 
 namespace tern {
@@ -91,6 +92,7 @@ Access::Access(File& file, Direction direction, const Buffer& buffer, Positionin
              view_->etype_size());
     }
     etypes_ = file_bytes_ > 0 ? file_bytes_ / view_->etype_size() : 0;
+    if (file_inspector) file_inspector->accessing(*view_, direction, buffer);
 }
 
 void Access::place() {
@@ -156,15 +158,21 @@ Task Access::work_in_pieces(Access access, Status& status) {
     status = series.status();
 }
 
+Request& Access::create_request(Phase phase) const {
+    Request& request = Request::create_for(*file_, phase);
+    if (file_inspector) file_inspector->requested(request, direction_, buffer_);
+    return request;
+}
+
 Request& Access::start_alone() && {
     place();
     if (!suits_background()) {
         const Status status = work_alone();
-        Request& request = Request::create_for(*file_, Phase::complete);
+        Request& request = create_request(Phase::complete);
         request.status = status;
         return request;
     }
-    Request& request = Request::create_for(*file_, Phase::running);
+    Request& request = create_request(Phase::running);
     work_in_pieces(std::move(*this), request.status).start(request, {.in_background = true});
     engine.background.call_at_once();
     return request;
@@ -214,7 +222,7 @@ Request& Access::start_together() && {
     file_->independent_turns_.wait_for_all();
     place();
     const Permits allowed = permits();
-    Request& request = Request::create_for(*file_, Phase::running);
+    Request& request = create_request(Phase::running);
     request.status = {};
     std::move(*this).begin_together(request.status).start(request, allowed);
     return request;
@@ -223,7 +231,10 @@ Request& Access::start_together() && {
 void Access::begin_split() && {
     const Ref<File> file = file_;
     if (file->split_) fail(ErrorClass::io, "a split collective access to \"{}\" has begun and not ended", file->name);
+    const Buffer buffer = buffer_;
+    const Ref<Datatype> type = type_;
     file->split_ = File::Split{direction_, positioning_, std::move(*this).run_together()};
+    if (file_inspector) file_inspector->split_begun(*file, file->split_->direction, buffer);
 }
 
 Status Access::end_split(File& file, Direction direction, Positioning positioning) {
@@ -232,6 +243,7 @@ Status Access::end_split(File& file, Direction direction, Positioning positionin
         tolerate_breach(ErrorClass::io, "the split collective access to \"{}\" was begun with another kind of call",
                         file.name);
     }
+    if (file_inspector) file_inspector->split_ending(file);
     return std::exchange(file.split_, std::nullopt)->status;
 }
 

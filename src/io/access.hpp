@@ -23,6 +23,7 @@ public:
 
 private:
     void place();
+    Request& create_request(Phase phase) const;
     Status work_alone() const;
     Status transfer_in_locked_range() const;
     Status transfer_alone() const;

@@ -153,6 +153,7 @@ void cancel_receive(Request& receive) {
 
 void discard_messages(Shard& shard, ContextId context) {
     while (Message* message = shard.unexpected.find({context, any_source, any_tag})) {
+        if (before_discarding) before_discarding(*message);
         engine.tell_observers(&TransferObserver::discarding, *message);
         shard.unexpected.remove(*message);
         free_message(shard, *message);

@@ -27,6 +27,8 @@ void free_message(Shard& shard, Message& message);
 
 // Drops the unexpected messages of a context that has ended.
 void discard_messages(Shard& shard, ContextId context);
+// Hears of each of those, for the layer of tools.
+inline void (*before_discarding)(const Message& message) = nullptr;
 
 // For the rendezvous. The first gives a message to its receive, or keeps it. The second drops what does not fit.
 void match_or_keep(Shard& shard, const Arrival& arrival, std::span<const std::byte> head);

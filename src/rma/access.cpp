@@ -4,7 +4,7 @@
 
 #include "base/breach.hpp"
 #include "rma/coverage.hpp"
-#include "rma/epochs.hpp"
+#include "rma/inspector.hpp"
 
 namespace tern {
 namespace {
@@ -139,9 +139,13 @@ void put_slowly(Window& window, const Buffer& origin, const Location& to) {
     const std::optional<Extent> extent = admit(window, target, to);
     announce_access(window, AccessKind::put, to);
     if (!extent || origin.bytes() == 0) return;
-    if (!window.reaches(target)) return window.client_to(target).put(origin, *extent);
-    window.has_stored = true;
-    copy(origin, memory_of(target, *extent));
+    if (window.reaches(target)) {
+        window.has_stored = true;
+        copy(origin, memory_of(target, *extent));
+    } else {
+        window.client_to(target).put(origin, *extent);
+    }
+    if (window_inspector) window_inspector->accessed(window, {WindowAccess::Kind::put, target, *extent, origin});
 }
 
 void get_slowly(Window& window, const Buffer& origin, const Location& from) {
@@ -153,8 +157,8 @@ void get_slowly(Window& window, const Buffer& origin, const Location& from) {
     const std::optional<Extent> extent = admit(window, target, from);
     announce_access(window, AccessKind::get, from);
     if (!extent) return;
-    if (!window.reaches(target)) return window.client_to(target).get(origin, *extent);
-    copy(memory_of(target, *extent), origin);
+    window.reaches(target) ? copy(memory_of(target, *extent), origin) : window.client_to(target).get(origin, *extent);
+    if (window_inspector) window_inspector->accessed(window, {WindowAccess::Kind::get, target, *extent, {}, origin});
 }
 
 void accumulate_slowly(Window& window, const Buffer& operand, const Buffer* result, const Location& at, const Op& op) {
@@ -182,6 +186,12 @@ void accumulate_slowly(Window& window, const Buffer& operand, const Buffer* resu
     if (result && changed < room)
         accumulate_admitted(window, target, *extent, room, predefined(PredefinedOp::no_op), nullptr, result);
     if (changed > 0) accumulate_admitted(window, target, *extent, changed, op, &operand, result);
+    if (!window_inspector) return;
+    using enum WindowAccess::Kind;
+    window_inspector->accessed(window, {only_reads ? atomic_read
+                                        : result   ? fetching_update
+                                                   : update,
+                                        target, *extent, only_reads ? Buffer{} : operand, result ? *result : Buffer{}});
 }
 
 void fetch_and_op_slowly(Window& window, const std::byte* operand, std::byte* result, const Location& at,
@@ -207,17 +217,25 @@ void compare_and_swap(Window& window, const std::byte* desired, const std::byte*
     const std::optional<Extent> extent = admit(window, target, at);
     announce_access(window, AccessKind::accumulate, at);
     if (!extent) return;
-    if (!window.reaches(target)) return window.client_to(target).compare_and_swap(desired, expected, result, *extent);
-    UpdateGuard& guard = guard_for(window, target, *extent);
-    window.has_stored = true;
-    swap_if_equal({memory_of(target, *extent), 0, bytes, guard}, desired, expected, result, target.announced);
+    if (window.reaches(target)) {
+        UpdateGuard& guard = guard_for(window, target, *extent);
+        window.has_stored = true;
+        swap_if_equal({memory_of(target, *extent), 0, bytes, guard}, desired, expected, result, target.announced);
+    } else {
+        window.client_to(target).compare_and_swap(desired, expected, result, *extent);
+    }
+    if (!window_inspector) return;
+    const auto one = [&](const void* item) { return Buffer::of(item, 1, *at.type); };
+    window_inspector->accessed(
+        window, {WindowAccess::Kind::fetching_update, target, *extent, one(desired), one(result), one(expected)});
 }
 
 Request& completion_of_accesses(Window& window, int rank) {
     order_loads();
     window.keep_progress();
     Client* client = rank == proc_null ? nullptr : window.targets[rank].client.get();
-    return client ? client->marker() : Request::sent();
+    Request& request = client ? client->marker() : Request::sent();
+    return window_inspector ? window_inspector->requested(window, rank, request) : request;
 }
 
 }  // namespace tern

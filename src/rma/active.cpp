@@ -1,7 +1,8 @@
 // Active-target synchronisation.
 #include "base/breach.hpp"
 #include "coll/collective.hpp"
-#include "rma/epochs.hpp"
+#include "launch/client.hpp"
+#include "rma/inspector.hpp"
 
 namespace tern {
 namespace {
@@ -49,6 +50,13 @@ void tolerate_access_epoch(const Window& window) {
     if (const char* advice = advice_on(window.epoch())) tolerate_breach(ErrorClass::rma_sync, "{}", advice);
 }
 
+void warn_of_open_fence(const char* text) {
+    static constinit bool warned = false;
+    if (setting(Setting::check) || std::exchange(warned, true)) return;
+    const ErrnoKeeper keeper;
+    launch::print_message(fmt::format("tern: rank {}: warning: {}", this_process().rank, text));
+}
+
 // Other threads may add clients while this waits.
 Fault complete_orders(Window& window, Completion completion) {
     if (completion == Completion::at_target)
@@ -70,9 +78,12 @@ void throw_if_any(const Fault& fault) {
 void fence(Window& window, Assertions assertions) {
     if (window.epoch() != Epoch::fence) require_no_access_epoch(window);
     if (window.exposed) fail(ErrorClass::rma_sync, "the window is exposed by MPI_Win_post; call MPI_Win_wait first");
+    if (asserts(assertions, Assertions::no_precede) && window.epoch() == Epoch::fence) [[unlikely]]
+        warn_of_open_fence("MPI_Win_fence: MPI_MODE_NOPRECEDE is false: the fence completes accesses of this rank");
     const Fault fault = complete_orders(window, Completion::at_target);
     order_memory_unless_x86();
     coll::barrier(window).run();
+    if (window_inspector) window_inspector->fenced(window, assertions);
     window.set_epoch(asserts(assertions, Assertions::no_succeed) ? Epoch::none : Epoch::after_fence);
     throw_if_any(fault);
 }
@@ -80,7 +91,9 @@ void fence(Window& window, Assertions assertions) {
 void post(Window& window, const Group& origins, Assertions assertions) {
     if (window.exposed) fail(ErrorClass::rma_sync, "the window is exposed already; call MPI_Win_wait first");
     if (window.epoch() == Epoch::fence) require_no_access_epoch(window);
-    for (const int rank : ranks_in_window(window, origins)) {
+    const std::vector<int> ranks = ranks_in_window(window, origins);
+    if (window_inspector) window_inspector->posting(window, ranks, assertions);
+    for (const int rank : ranks) {
         window.completes.push_back(&post_receive(no_data(), rank, complete_label, window));
         if (!asserts(assertions, Assertions::no_check)) send_and_forget(no_data(), rank, post_label, window);
     }
@@ -91,6 +104,7 @@ void post(Window& window, const Group& origins, Assertions assertions) {
 void start(Window& window, const Group& targets, Assertions assertions) {
     require_no_access_epoch(window);
     window.started = ranks_in_window(window, targets);
+    if (window_inspector) window_inspector->starting(window, assertions);
     for (const int rank : window.started) {
         Target& target = window.targets[rank];
         target.open = asserts(assertions, Assertions::no_check);
@@ -103,6 +117,7 @@ void complete(Window& window) {
     if (window.epoch() != Epoch::start) fail(ErrorClass::rma_sync, "no epoch of MPI_Win_start is open");
     const Fault fault = complete_orders(window, Completion::at_target);
     order_memory_unless_x86();
+    if (window_inspector) window_inspector->ending_access(window);
     for (const int rank : window.started) send_and_forget(no_data(), rank, complete_label, window);
     for (const int rank : window.started) {
         Target& target = window.targets[rank];
@@ -121,11 +136,14 @@ void wait_for_origins(Window& window) {
         const WindowWait waiting(window, last.envelope.source);
         wait_for(last);
     }
+    if (window_inspector) window_inspector->exposure_ended(window);
 }
 
 bool test_origins(Window& window) {
     require_exposure(window);
-    return poll_until([&] { return end_exposure_if_complete(window); });
+    if (!poll_until([&] { return end_exposure_if_complete(window); })) return false;
+    if (window_inspector) window_inspector->exposure_ended(window);
+    return true;
 }
 
 }  // namespace tern

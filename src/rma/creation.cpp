@@ -6,7 +6,7 @@
 #include "comm/agreement.hpp"
 #include "comm/communicator.hpp"
 #include "launch/job.hpp"
-#include "rma/epochs.hpp"
+#include "rma/inspector.hpp"
 
 namespace tern {
 namespace {
@@ -47,7 +47,7 @@ void publish_own_part(Window& window) {
     const Count size = own.bounds.size;
     own.part = &part;
     own.bounds.at_bottom = !own.base && window.flavor == Flavor::create;
-    own.mapped_size = own.base ? size : 0;
+    own.mapped_size = reach_of_inline_paths(own.base ? size : 0);
     window.control = WindowMemory(sizeof(Control), alignof(Control));
     own.locks = {*reinterpret_cast<Control*>(window.control.address), size};
     const auto place = transport::SharedHeap::place_in_any(own.base, size);
@@ -136,7 +136,7 @@ void share_out(Window& window, Count total) {
     }
     window.all_parts = std::span(first, total);
     own.base = first + own.part->offset;
-    own.mapped_size = own.bounds.size;
+    own.mapped_size = reach_of_inline_paths(own.bounds.size);
 }
 
 Ref<Window> allocate_parts(Flavor flavor, Aint size, Aint unit, const Info* info, Communicator& comm) {
@@ -198,11 +198,16 @@ Ref<Window> allocate_shared_window(Aint size, Aint unit, const Info* info, Commu
 void free_window(Window& window) {
     if (window.exposed) fail(ErrorClass::rma_sync, "the window is exposed by MPI_Win_post; call MPI_Win_wait first");
     window.epoch() == Epoch::start ? require_no_access_epoch(window) : tolerate_access_epoch(window);
+    if (window.epoch() == Epoch::fence)
+        warn_of_open_fence("MPI_Win_free: no MPI_Win_fence has completed the last accesses");
     window.attributes.clear(window.slot());
     give_up_locks(window);
     throw_if_any(complete_orders(window, Completion::at_target));
     drop_registrations_of_segments(window);
-    coll::barrier(window).run();
+    if (window_inspector) window_inspector->freeing(window);
+    // It waits for all, as a barrier does, but cannot be mistaken for the barrier of another rank's fence.
+    std::byte nothing{};
+    coll::allreduce({}, Buffer::of_bytes(&nothing, 1), predefined(PredefinedOp::bor), window).run();
     stop_serving(window);
 }
 

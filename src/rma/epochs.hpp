@@ -102,6 +102,8 @@ inline void flush(Window& window, int rank, Completion completion) {
 
 void require_no_access_epoch(const Window& window);
 void tolerate_access_epoch(const Window& window);
+// For a breach that does no harm here, once in a process. --check says more.
+void warn_of_open_fence(const char* text);
 
 // For a rank on another machine, in an epoch of MPI_Win_lock_all.
 void lock_at_first_access(Window& window, Target& target);

@@ -5,7 +5,7 @@
 
 #include "base/breach.hpp"
 #include "p2p/batch.hpp"
-#include "rma/epochs.hpp"
+#include "rma/inspector.hpp"
 
 namespace tern {
 namespace {
@@ -121,6 +121,7 @@ bool take_hold(Window& window, int rank, const Claim& claim, bool in_table, Pati
 void give_up_hold(Window& window, int rank, Hold& listed) {
     Target& target = window.targets[rank];
     const Hold hold = listed;
+    if (window_inspector) window_inspector->completing(window, rank, Completion::at_target);
     forget_hold(window, target, listed);
     const bool sends_release = hold.in_table && !target.on_this_machine();
     if (target.client) {
@@ -276,6 +277,7 @@ void lock_at_first_access(Window& window, Target& target) {
 
 void unlock_all(Window& window) {
     if (window.epoch() != Epoch::lock_all) fail(ErrorClass::rma_sync, "no epoch of MPI_Win_lock_all is open");
+    if (window_inspector) window_inspector->completing(window, {}, Completion::at_target);
     window.set_epoch(Epoch::none);
     const Fault fault = complete_orders(window, Completion::at_target);
     if (window.all_in_tables) {
@@ -303,6 +305,7 @@ void flush_slowly(Window& window, int rank, Completion completion) {
     const Target* target = window.targets.find(rank);
     if (window.epoch() != Epoch::lock_all && (!target || target->holds.empty()))
         tolerate_breach(ErrorClass::rma_sync, "this process holds no lock on rank {}", rank);
+    if (window_inspector) window_inspector->completing(window, rank, completion);
     if (!target || !target->client) return sync(window);
     Client& client = *target->client;
     if (completion == Completion::at_target) client.start_flush();
@@ -315,6 +318,7 @@ void flush_slowly(Window& window, int rank, Completion completion) {
 void flush_all(Window& window, Completion completion) {
     if (window.epoch() != Epoch::locks && window.epoch() != Epoch::lock_all)
         tolerate_breach(ErrorClass::rma_sync, "no lock is held; call MPI_Win_lock or MPI_Win_lock_all first");
+    if (window_inspector) window_inspector->completing(window, {}, completion);
     const Fault fault = complete_orders(window, completion);
     sync(window);
     throw_if_any(fault);

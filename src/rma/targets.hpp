@@ -25,7 +25,7 @@ struct Target {
     bool open = false;       // by a whole-window lock, or by a post that has arrived
     bool announced = false;  // see UpdateGuard
     std::byte* base = nullptr;
-    Count mapped_size = 0;  // zero until the memory is mapped
+    Count mapped_size = 0;  // zero until the memory is mapped, and while there is an inspector
     Bounds bounds;
 
     bool knows_bounds = true;

@@ -7,6 +7,7 @@
 #include "comm/hints.hpp"
 #include "launch/text.hpp"
 #include "rma/coverage.hpp"
+#include "rma/inspector.hpp"
 
 namespace tern {
 namespace {
@@ -67,7 +68,7 @@ bool Window::reaches(Target& target) {
         target.view = transport::View::of(place, std::max<Count>(target.bounds.size, 1));
         target.base = target.view->at(place);
     }
-    target.mapped_size = target.bounds.size;
+    target.mapped_size = reach_of_inline_paths(target.bounds.size);
     return true;
 }
 

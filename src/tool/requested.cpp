@@ -13,6 +13,7 @@
 #include "tool/replay/referee.hpp"
 #include "tool/summary/summary.hpp"
 #include "tool/trace/tracer.hpp"
+#include "tool/unfinished.hpp"
 
 namespace tern::tool {
 namespace {
@@ -68,6 +69,8 @@ void announce_leftovers(const Conclusions& conclusions) {
 // All ranks of `world` call this together. Without a world each speaks for itself.
 void conclude_requested_tools(Context* world) {
     if (std::exchange(has_concluded, true)) return;
+    if (!setting(Setting::check)) warn_of_unfinished_work(world);
+    if (!setting(Setting::summary) && !setting(Setting::check) && setting_text(Setting::trace).empty()) return;
     const ErrnoKeeper keeper;
     Conclusions conclusions{{this_process().rank}};
     if (setting(Setting::summary)) conclusions[0].summary = {summarise_rank()};
@@ -89,11 +92,11 @@ void start_tools() {
     setting(Setting::deadlock);  // a bad value is an error now, and not in the middle of a wait
     install_deadlock_watch();
     install_crash_handler();
-    has_concluded = !setting(Setting::summary) && !setting(Setting::check) && setting_text(Setting::trace).empty();
-    if (has_concluded) return;
+    has_concluded = false;
     before_world_ends = [](Context& world) { conclude_requested_tools(&world); };
     if (setting(Setting::summary)) start_summary();
-    if (setting(Setting::check)) start_checking();
+    if (!setting(Setting::check)) count_discarded_messages();
+    start_checking();
     if (!setting_text(Setting::trace).empty()) start_tracing();
 }
 

@@ -18,8 +18,13 @@ endif()
 
 add_command_tests(diagnosis)
 
-# The examples of docs/finding-faults.md show what that page says.
 if(standard IN_LIST TERN_ABIS)
+    add_executable(offender offender.c)
+    set_target_properties(offender PROPERTIES UNITY_BUILD OFF)
+    target_compile_options(offender PRIVATE -g -O0)
+    target_link_libraries(offender tern_standard)
+
+    # The examples of docs/finding-faults.md show what that page says.
     add_job_test(halo 2 --check $<TARGET_FILE:halo> 100 mistype)
     set_tests_properties(halo PROPERTIES PASS_REGULAR_EXPRESSION "only if sends are buffered.*received as MPI_FLOAT")
     add_job_test(farm 4 --summary $<TARGET_FILE:farm>)

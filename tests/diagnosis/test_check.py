@@ -34,7 +34,8 @@ class Check(Case):
         for words, finding in breaches.items():
             with self.subTest(words):
                 plain, checked = play_together(scene(2, *words), scene(2, *words, flags=CHECK))
-                self.succeeds(plain)
+                self.assertRegex(plain.stderr, r"\A(tern: warning: .* never (received|completed).*\n)*\Z")
+                self.assertEqual(plain.returncode, 0)
                 self.assertIn(finding, checked.stderr)
                 self.assertNotEqual(checked.returncode, 0)
 

@@ -2,17 +2,10 @@
 
 #include <bit>
 
-#include "datatype/cursor.hpp"
-#include "protocol/receiving.hpp"
-#include "protocol/sending.hpp"
-#include "survey/report.hpp"
-#include "tool/contexts.hpp"
+#include "base/error.hpp"
+#include "tool/check/addresses.hpp"
 
 namespace tern::tool {
-namespace {
-
-// Of a buffer in more pieces, only the first are checked for overlaps.
-constexpr std::size_t most_claimed_runs = 4096;
 
 std::size_t hash_of_data(const Buffer& buffer) {
     char piece[4_KiB];
@@ -25,41 +18,48 @@ std::size_t hash_of_data(const Buffer& buffer) {
     return hash;
 }
 
-}  // namespace
-
-BufferGuard::BufferGuard(const Request& request, Use use)
-    : request_(request), use_(use), buffer_(request.buffer()), type_(request.type) {
-    if (buffer_.bytes() == 0) return;
-    claim_runs();
-    if (use == Use::send) hash_ = hash_of_data(buffer_);
+void BufferGuard::claim(const Buffer& buffer, Use use) {
+    check_addresses(buffer, site_);
+    const BufferGuard* rival = nullptr;
+    for_each_run(buffer, most_checked_runs - std::ssize(claimed_), [&](const Run& run) {
+        const auto begin = reinterpret_cast<std::uintptr_t>(displace(buffer.address, run.offset));
+        const std::uintptr_t end = begin + run.size;
+        if (!rival) rival = find_claimant(claims_of(Use::write), begin, end);
+        if (!rival && use == Use::write) rival = find_claimant(claims_of(Use::read), begin, end);
+        const std::pair<int, std::uintptr_t> key(std::bit_width(end - begin), begin);
+        claimed_.emplace_back(use, claims_of(use).emplace(key, Claim{end, this}));
+    });
+    if (!rival) return;
+    report_fault(Fault::overlap, Severity::error, site_, [&] {
+        if (rival == this) return std::string("the receive buffer overlaps itself, or another buffer of the call");
+        return fmt::format("the buffer overlaps that of a pending operation\n  {}", rival->description());
+    });
 }
 
-BufferGuard::~BufferGuard() {
-    withdraw_claims();
-    if (hash_ && *hash_ != hash_of_data(buffer_))
+void BufferGuard::freeze(const Buffer& buffer) {
+    if (buffer.count > 0) frozen_.push_back({buffer, buffer.type, hash_of_data(buffer)});
+}
+
+void BufferGuard::release() {
+    for (const Frozen& each : frozen_) {
+        if (each.hash == hash_of_data(each.buffer)) continue;
         report_fault(Fault::modification, Severity::error, site_, [&] {
-            return fmt::format("the buffer was modified while the request was pending ({})", description());
+            return "the buffer was modified while the operation was pending" + (words_ ? " (" + words_() + ")" : "");
         });
+    }
+    forget();
 }
 
-std::string BufferGuard::description() const {
-    const ContextDirectory contexts;
-    return survey::describe_item(
-        use_ == Use::receive ? contexts.item_of(survey::Item::Kind::receive, request_.envelope)
-                             : contexts.item_of_send(request_.envelope, request_.peer->process, request_.length));
+void BufferGuard::forget() {
+    frozen_.clear();
+    for (const auto& [use, claim] : std::exchange(claimed_, {})) claims_of(use).erase(claim);
 }
 
-void BufferGuard::cancel(Request& request) { use_ == Use::receive ? cancel_receive(request) : cancel_send(request); }
-
-void BufferGuard::dismiss(Request& request) {
-    if (!request.active()) return;
-    hash_.reset();
-    withdraw_claims();
-}
+std::string BufferGuard::description() const { return site_.description() + (words_ ? ": " + words_() : ""); }
 
 BufferGuard::Claims& BufferGuard::claims_of(Use use) {
     static auto* const claims = new Claims[2];
-    return claims[use == Use::receive];
+    return claims[use == Use::write];
 }
 
 const BufferGuard* BufferGuard::find_claimant(const Claims& claims, std::uintptr_t begin, std::uintptr_t end) {
@@ -71,31 +71,6 @@ const BufferGuard* BufferGuard::find_claimant(const Claims& claims, std::uintptr
             if (each->second.end > begin) return each->second.guard;
     }
     return nullptr;
-}
-
-void BufferGuard::claim_runs() {
-    const BufferGuard* rival = nullptr;
-    Cursor cursor(*type_);
-    for (Count left = buffer_.bytes(); left > 0 && claimed_.size() < most_claimed_runs;) {
-        const Run run = cursor.next(left);
-        left -= run.size;
-        const auto begin = reinterpret_cast<std::uintptr_t>(displace(buffer_.address, run.offset));
-        const std::uintptr_t end = begin + run.size;
-        if (!rival) rival = find_claimant(claims_of(Use::receive), begin, end);
-        if (!rival && use_ == Use::receive) rival = find_claimant(claims_of(Use::send), begin, end);
-        claimed_.push_back(claims_of(use_).emplace(std::pair<int, std::uintptr_t>(std::bit_width(end - begin), begin),
-                                                   Claim{end, this}));
-    }
-    if (!rival) return;
-    report_fault(Fault::overlap, Severity::error, site_, [&] {
-        if (rival == this) return std::string("the datatype makes the receive buffer overlap itself");
-        return fmt::format("the buffer overlaps that of a pending request\n  {}: {}", rival->site_.description(),
-                           rival->description());
-    });
-}
-
-void BufferGuard::withdraw_claims() {
-    for (const Claims::iterator claim : std::exchange(claimed_, {})) claims_of(use_).erase(claim);
 }
 
 }  // namespace tern::tool

@@ -1,7 +1,10 @@
 #include "tool/check/checker.hpp"
 
+#include <algorithm>
+
 #include "base/call.hpp"
 #include "base/info.hpp"
+#include "base/settings.hpp"
 #include "coll/signature.hpp"
 #include "comm/communicator.hpp"
 #include "datatype/op.hpp"
@@ -11,9 +14,12 @@
 #include "protocol/receiving.hpp"
 #include "rma/window.hpp"
 #include "survey/report.hpp"
-#include "tool/check/buffer_guard.hpp"
 #include "tool/check/held_sends.hpp"
+#include "tool/check/inspections.hpp"
+#include "tool/check/request_guards.hpp"
+#include "tool/check/sanitizer.hpp"
 #include "tool/check/signatures.hpp"
+#include "tool/check/wildcard_races.hpp"
 #include "tool/contexts.hpp"
 
 namespace tern::tool {
@@ -41,6 +47,7 @@ public:
 
 private:
     void sending(Request& send) override {
+        races_.forget();
         if (channel_of(send.envelope) != Channel::user) return;
         const bool buffered = send.note == buffered_note;
         send.note = signature_digest(send.buffer(), send.length);
@@ -49,29 +56,37 @@ private:
         const std::string_view procedure = core_lock.holder();
         if (procedure.find("_replace") != std::string_view::npos) return;
         const bool returns_early = procedure.starts_with("MPI_I") || procedure.starts_with("MPI_Start");
-        send.set_operation(std::make_unique<BufferGuard>(
-            send, returns_early ? BufferGuard::Use::send : BufferGuard::Use::blocking_send));
+        send.set_operation(std::make_unique<TransferGuard>(
+            send, returns_early ? TransferGuard::Kind::send : TransferGuard::Kind::blocking_send));
     }
 
     void receiving(Request& receive) override {
         if (channel_of(receive.envelope) == Channel::user)
-            receive.set_operation(std::make_unique<BufferGuard>(receive, BufferGuard::Use::receive));
+            receive.set_operation(std::make_unique<TransferGuard>(receive, TransferGuard::Kind::receive));
     }
 
     void matched(Request& receive, const Arrival& message) override {
         if (channel_of(message.envelope) != Channel::user) return;
         note_match_of_held(message);
+        races_.matched(receive, message);
         const auto mismatch = compare_signatures(message.note, message.length, receive.buffer());
         if (!mismatch) return;
-        const BufferGuard* guard = BufferGuard::of(receive);
-        report_fault(Fault::signature, mismatch->severity, guard ? guard->site() : CallSite::current(), [&] {
-            return fmt::format("the type signatures differ: the message from rank {} (tag {}) on {} was {}",
-                               message.envelope.source, message.envelope.tag,
-                               survey::printable(ContextDirectory().name_of(message.envelope)), mismatch->words);
-        });
+        const TransferGuard* transfer = TransferGuard::of(receive);
+        report_fault(Fault::signature, mismatch->severity, transfer ? transfer->guard().site() : CallSite::current(),
+                     [&] {
+                         return fmt::format(
+                             "the type signatures differ: the message from rank {} (tag {}) on {} was sent as {}, but "
+                             "is received as {}",
+                             message.envelope.source, message.envelope.tag,
+                             survey::printable(ContextDirectory().name_of(message.envelope)), mismatch->sent,
+                             mismatch->received);
+                     });
     }
 
-    void arrived_unexpected(const Message& message) override { note_arrival_of_held(message); }
+    void arrived_unexpected(const Message& message) override {
+        note_arrival_of_held(message);
+        races_.arrived_unexpected(message);
+    }
 
     void discarding(const Message& message) override {
         note_loss_of_held(message);
@@ -92,6 +107,15 @@ private:
                                                           message.length, survey::describe_envelope(item))});
     }
 
+    // Windows, files and collectives in shared memory reach other ranks with no message.
+    void call_began(const CallRecord& call) override {
+        static constexpr std::string_view silent[] = {"MPI_Recv",      "MPI_Irecv", "MPI_Wait",  "MPI_Test",
+                                                      "MPI_Get_count", "MPI_Probe", "MPI_Iprobe"};
+        const std::string_view procedure = call.procedure;
+        if (std::ranges::none_of(silent, [&](std::string_view name) { return procedure.starts_with(name); }))
+            races_.forget();
+    }
+
     void call_ended(const CallRecord& /*call*/, Nanoseconds now) override { release_overdue_sends(now); }
 
     void add_rest(Count count, std::string_view what) {
@@ -104,12 +128,12 @@ private:
         Count transfers = 0, persistent = 0, others = 0;
         Request::for_each([&](const Request& request) {
             if (!request.target || request.observer) return;
-            const BufferGuard* guard = BufferGuard::of(request);
-            if (!guard) {
+            const TransferGuard* transfer = TransferGuard::of(request);
+            if (!transfer) {
                 ++(request.phase == Phase::inactive ? persistent : others);
             } else if (++transfers <= most_leftovers_named) {
-                found_.push_back({Severity::error, fmt::format("a request was never completed or freed: {}: {}",
-                                                               guard->site().description(), guard->description())});
+                found_.push_back(
+                    {Severity::error, "a request was never completed or freed: " + transfer->guard().description()});
             }
         });
         add_rest(transfers, "sends and receives were never completed or freed");
@@ -130,6 +154,7 @@ private:
                 {severity, fmt::format("{} {}{} never {}", count, noun, count == 1 ? " was" : "s were", verb)});
     }
 
+    WildcardRaces races_;
     Leftovers found_;
     Count lost_messages_ = 0;
 };
@@ -139,7 +164,14 @@ constinit Checker* checker = nullptr;
 }  // namespace
 
 void start_checking() {
-    if (checker) return;
+    static constinit bool started = false;
+    const Depth depth = setting(Setting::check) ? Depth::full : Depth::sanitizer_only;
+    if (std::exchange(started, true) || (depth != Depth::full && !program_has_sanitizer())) return;
+    if (program_has_sanitizer()) show_messages_to_sanitizer();
+    inspect_collectives(depth);
+    inspect_windows(depth);
+    inspect_files(depth);
+    if (depth != Depth::full) return;
     checker = new Checker;
     observe_calls(*checker);
     engine.observe_transfers(*checker);

@@ -8,6 +8,7 @@
 
 namespace tern::tool {
 
+// Without --check, it only helps the program's AddressSanitizer, if there is one.
 void start_checking();
 
 // What a rank has left undone when MPI ends.

@@ -25,7 +25,7 @@ struct CallSite {
     std::string description() const;
 };
 
-enum class Fault { signature, overlap, modification };
+enum class Fault { signature, overlap, modification, conflict, assertion, race, address, freed_receive };
 
 // Speaks only once of each fault at each site.
 void report_fault(Fault fault, Severity severity, const CallSite& site, const std::function<std::string()>& explain);

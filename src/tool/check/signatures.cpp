@@ -61,8 +61,7 @@ std::optional<SignatureMismatch> compare_signatures(std::uint32_t note, Count by
     const std::string_view received_as = to != Predefined::null     ? facts_of(to).name
                                          : from != Predefined::null ? "a mixture of types"
                                                                     : "another mixture";
-    return SignatureMismatch{stored_alike(from, to) ? Severity::note : Severity::error,
-                             fmt::format("sent as {}, but is received as {}", sent_as, received_as)};
+    return SignatureMismatch{stored_alike(from, to) ? Severity::note : Severity::error, sent_as, received_as};
 }
 
 }  // namespace tern::tool

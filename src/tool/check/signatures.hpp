@@ -14,7 +14,7 @@ std::uint32_t signature_digest(const Buffer& buffer, Count bytes);
 
 struct SignatureMismatch {
     Severity severity;
-    std::string words;  // "sent as ..., but received as ..."
+    std::string_view sent, received;
 };
 
 std::optional<SignatureMismatch> compare_signatures(std::uint32_t note, Count bytes, const Buffer& receiver);

@@ -100,6 +100,13 @@ class Misuse(Case):
             with self.subTest(variant):
                 self.fails(offend(2, "harmless", variant, flags=()), 0, words)
 
+    @unittest.skipIf(os.environ.get("SANITIZE"), "mpicc does not link the library's sanitizer")
+    def test_an_optimised_program_is_shown_with_its_own_lines(self) -> None:
+        program = self.write("optimised", "")
+        self.succeeds(run(PREFIX / "bin/mpicc", "-g", "-O1", Path(__file__).with_name("offender.c"), "-o", program))
+        self.assertRegex(mpiexec(*CHECK, "-n", 1, program, "collective_buffers", "modified").stderr,
+                         r"MPI_Iallreduce, called from collective_buffers \(offender.c:\d+\)")
+
     def test_addresses(self) -> None:
         faults = {"unmapped": f"MPI_Irecv.*displacement {2**60 + 3} from the buffer, where there is no memory"}
         if "address" not in os.environ.get("SANITIZE", ""):  # which may move local variables off the stack

@@ -98,7 +98,8 @@ std::vector<std::string> ModuleFile::frames_at(std::uint64_t offset) const {
         position = position_at(unit, offset - bias);
         std::vector<Dwarf_Die> functions;
         for (find_functions(*unit, offset - bias, functions); !functions.empty(); functions.pop_back()) {
-            add(name_of(functions.back(), functions.size() == 1 ? symbol : ""));
+            // mpi.h wraps procedures in inline functions, which check their buffers.
+            if (!position.starts_with("mpi.h:")) add(name_of(functions.back(), functions.size() == 1 ? symbol : ""));
             position = position_of_call(unit, functions.back());
         }
     }

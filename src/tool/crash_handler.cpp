@@ -20,7 +20,7 @@ namespace {
 using survey::CrashRecord;
 
 // It costs nothing until it is used. Handlers that the program installs later may come to run on it too.
-constexpr std::size_t handler_stack_bytes = 256_KiB;
+constexpr std::size_t handler_stack_bytes = 128_KiB;
 constexpr int patience_milliseconds = 10'000;
 
 constinit pid_t rank_process = 0;

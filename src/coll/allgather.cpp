@@ -37,7 +37,8 @@ Task allgather_lap(Call& call, const Blocks& all, ByteRange lap, Leaders leaders
     const ByteRange own = bundle.between(geometry.position(), geometry.position() + 1);
     const int leader = leaders == Leaders::none ? call.rank() : geometry.local_ranks().rank_of(0);
     const bool leads = leader == call.rank();
-    const bool shares = leaders != Leaders::none && suits_shared_segments(geometry, Scope::machine, whole.size(), shortest_shared_broadcast);
+    const bool shares = leaders != Leaders::none &&
+                        suits_shared_segments(geometry, Scope::machine, whole.size(), shortest_shared_broadcast);
     const bool staged = !bundle.in_place() && (leads || !shares);
     const Scratch stage(staged ? whole.size() : 0);
     const Bundle stream(bundle.in_place().value_or(stage[0]));

@@ -18,7 +18,8 @@ constexpr int crowded_radix = 4;
 // Whole values take half as many steps as divided ones, but each rank then copies and combines more.
 bool travels_whole(Count bytes, const Geometry& geometry) {
     constexpr Count always = 2_KiB, most_sent = 16_KiB;
-    if (geometry.has_big_machines()) return bytes <= 512 + (geometry.placement() ? 128 * machine_tree_depth(geometry) : 0);
+    if (geometry.has_big_machines())
+        return bytes <= 512 + (geometry.placement() ? 128 * machine_tree_depth(geometry) : 0);
     return bytes <= always || (bytes <= most_sent && bytes * (geometry.size() - 1) <= most_sent);
 }
 

@@ -169,7 +169,8 @@ Task forward_by_machine(Call& call, const Blocks& out, const Blocks& in) {
 }  // namespace
 
 bool suits_forwarding(const Geometry& geometry, Count block_bytes) {
-    const Count on_one_machine = geometry.has_big_machines() ? longest_forwarded_on_big_machine : longest_forwarded_block;
+    const Count on_one_machine =
+        geometry.has_big_machines() ? longest_forwarded_on_big_machine : longest_forwarded_block;
     return geometry.size() > most_direct_peers &&
            block_bytes <= (geometry.shares_memory() ? on_one_machine : longest_block_by_machine);
 }

@@ -110,8 +110,7 @@ Task reduce_and_scatter(Call& call, Buffer in, Buffer out, std::span<const Count
     const Count own_start = blocks.start_of(call.rank());
     if (call.context().is_inter()) return scatter_by_allreduce(call, in, out, own_start, op);
     if (const Kernel kernel = op.kernel(*in.type)) {
-        if (suits_scattering_by_machine(geometry, in.bytes()))
-            return scatter_by_machine(call, in, out, blocks, kernel);
+        if (suits_scattering_by_machine(geometry, in.bytes())) return scatter_by_machine(call, in, out, blocks, kernel);
         if (suits_columns(geometry, in.bytes()))
             return allreduce_in_columns(call, in, out, own_start * in.type->size(), kernel);
     }

@@ -32,7 +32,10 @@ public:
                 fanouts_for(call.geometry(), in.bytes()), Order::ranks),
           children_(tree_.children()),
           ends_group_(tree_.own_subtree(call.rank()).end == call.size()),
-          under_way_(std::min<Count>(segments_.count(), most_under_way)),
+          is_first_(tree_.parent() == proc_null),
+          under_way_(segments_.items_each() * in.type->size() > longest_segment
+                         ? 1
+                         : std::min(segments_.count(), most_under_way)),
           scratch_(segments_.items_each(), *in.type, static_cast<int>(under_way_ * slots_each() + 1)) {}
 
     Count segments() const { return segments_.count(); }
@@ -44,7 +47,7 @@ public:
         const int totals = static_cast<int>(children_.size()) - (ends_group_ ? 1 : 0);
         Transfers transfers(call_);
         for (int i = 0; i < totals; ++i) transfers.receive(slot(segment, i + 1), children_[i].top);
-        if (!children_.empty() || !ends_group_ || !is_exclusive()) copy(segments_.of(in_, segment), slot(segment, 0));
+        if (changes_operand()) copy(segments_.of(in_, segment), slot(segment, 0));
         co_await transfers;
         for (int i = 0; i < totals; ++i) prepend(slot(segment, i), slot(segment, i + 1));
         if (!ends_group_) transfers.send(slot(segment, totals), tree_.parent());
@@ -54,17 +57,16 @@ public:
     Task go_down(Count segment) {
         const Buffer out = segments_.of(out_, segment);
         const Buffer before = is_exclusive() ? out : scratch_[under_way_ * slots_each()].items(0, out.count);
-        const bool is_first = tree_.parent() == proc_null;
         Transfers transfers(call_);
         transfers.receive(before, tree_.parent());
         co_await transfers;
         for (int i = static_cast<int>(children_.size()); i-- > 0;) {
-            if (!is_first) prepend(before, slot(segment, i));
+            if (!is_first_) prepend(before, slot(segment, i));
             transfers.send(slot(segment, i), children_[i].top);
         }
         if (!is_exclusive()) {
-            if (!is_first && children_.empty()) prepend(before, slot(segment, 0));
-            copy(slot(segment, 0), out);
+            copy_unless_same(slot(segment, 0), out);
+            if (!is_first_ && !changes_operand()) prepend(before, out);
         }
         co_await transfers;
     }
@@ -73,8 +75,10 @@ private:
     static constexpr Count most_under_way = 12;
 
     bool is_exclusive() const { return call_.signature().kind == Kind::exscan; }
+    bool changes_operand() const { return !is_first_ && !children_.empty(); }
     Count slots_each() const { return std::ssize(children_) + 1; }
     Buffer slot(Count segment, int index) const {
+        if (index == 0 && !changes_operand()) return segments_.of(in_, segment);
         return scratch_[segment % under_way_ * slots_each() + index].items(0, segments_.items(segment));
     }
     void prepend(const Buffer& left, const Buffer& right) const {
@@ -89,6 +93,7 @@ private:
     Tree tree_;
     std::vector<Tree::Subtree> children_;
     bool ends_group_;
+    bool is_first_;
     Count under_way_;
     Scratch scratch_;
 };

@@ -1,5 +1,7 @@
 """Runs the scenes of patient.c. The launcher's tests provide `support`."""
 
+import os
+import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,6 +12,8 @@ CASUALTY = PREFIX / "tests/casualty"
 TERN = PREFIX / "bin/tern"
 MULTIPLE = "-genv", "MULTIPLE", "1"
 TWO_MACHINES = pretend("a:2,b:1")
+UNDER_THREAD_SANITIZER = os.environ.get("SANITIZE") == "thread"
+with_threads = unittest.skipIf(UNDER_THREAD_SANITIZER, "the sanitizer's own thread joins any other, and leaves doubt")
 
 Scene = tuple[Word, ...]  # arguments of mpiexec
 

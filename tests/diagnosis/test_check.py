@@ -1,8 +1,6 @@
 """mpiexec --check."""
 
-import os
-
-from scenes import TWO_MACHINES, line_with, play, play_together, scene
+from scenes import TWO_MACHINES, UNDER_THREAD_SANITIZER, line_with, play, play_together, scene
 from support import Case, Result
 
 CHECK = ("--check",)
@@ -61,7 +59,7 @@ class Check(Case):
         *stalled, polled = play_together(scene(3, "exchange", flags=CHECK),
                                          scene(3, "exchange", flags=CHECK + TWO_MACHINES),
                                          scene(2, "polled_exchange", flags=CHECK))
-        if os.environ.get("SANITIZE") == "thread":  # its own thread starts with the network's, and leaves doubt
+        if UNDER_THREAD_SANITIZER:  # its own thread starts with the network's, and leaves doubt
             self.finds(stalled.pop(), 0, "note: the job may need sends to be buffered")
         for result in stalled:
             self.finds(result, 1, "error: the job goes on only if sends are buffered\n  rank 0 waits in MPI_Send")

@@ -4,9 +4,8 @@ import os
 import shutil
 import signal
 import time
-import unittest
 
-from scenes import MULTIPLE, PATIENT, TWO_MACHINES, line_with, play, play_together, scene
+from scenes import MULTIPLE, PATIENT, TWO_MACHINES, line_with, play, play_together, scene, with_threads
 from support import PREFIX, Case, Result, mpiexec, run, started
 
 PLACE = ("ring (patient.c:" + str(line_with("the ring's receive")) + ")\n"
@@ -22,9 +21,6 @@ tern: deadlock: no rank can ever go on
   rank 2: MPI_Recv, called from {PLACE}
       receiving from rank 0, tag 7, on MPI_COMM_WORLD
 """
-
-with_threads = unittest.skipIf(os.environ.get("SANITIZE") == "thread",
-                               "the sanitizer's own thread starts with any other, and leaves doubt")
 
 
 class Reports(Case):

@@ -4,7 +4,7 @@ import os
 import unittest
 from pathlib import Path
 
-from scenes import TWO_MACHINES
+from scenes import TWO_MACHINES, with_threads
 from support import PREFIX, Case, Result, Word, mpiexec, run
 
 OFFENDER = PREFIX / "tests/offender"
@@ -80,7 +80,7 @@ class Misuse(Case):
         self.assertIn("rank 0 called MPI_Win_fence, but rank 1 called MPI_Win_free",
                       offend(2, "fences", "unmatched").stderr)
 
-    @unittest.skipIf(os.environ.get("SANITIZE") == "thread", "its own thread leaves doubt about a deadlock")
+    @with_threads
     def test_a_fence_does_not_pair_with_a_free(self) -> None:
         self.assertIn("rank 0 waits in MPI_Win_fence for rank 1", offend(2, "fences", "unmatched", flags=()).stderr)
 
@@ -103,7 +103,8 @@ class Misuse(Case):
     @unittest.skipIf(os.environ.get("SANITIZE"), "mpicc does not link the library's sanitizer")
     def test_an_optimised_program_is_shown_with_its_own_lines(self) -> None:
         program = self.write("optimised", "")
-        self.succeeds(run(PREFIX / "bin/mpicc", "-g", "-O1", Path(__file__).with_name("offender.c"), "-o", program))
+        self.succeeds(run(PREFIX / "bin/mpicc", "-g", "-O1", "-w", Path(__file__).with_name("offender.c"),
+                          "-o", program))
         self.assertRegex(mpiexec(*CHECK, "-n", 1, program, "collective_buffers", "modified").stderr,
                          r"MPI_Iallreduce, called from collective_buffers \(offender.c:\d+\)")
 

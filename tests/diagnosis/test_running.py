@@ -1,13 +1,12 @@
 """Jobs that poll, and what `tern ps` and debuggers see of a running job. The ranks are casualty.cpp."""
 
-import os
 import re
 import shutil
 import signal
 import time
 import unittest
 
-from scenes import CASUALTY, TERN, TWO_MACHINES, place
+from scenes import CASUALTY, TERN, TWO_MACHINES, UNDER_THREAD_SANITIZER, place
 from support import Case, fast_clock, mpiexec, run, started
 
 POLLING = (r"rank 0: polls with MPI_Iprobe, called from poll_in_vain .*\n.*main .*\n +receiving from rank 1, tag 9.*\n"
@@ -16,7 +15,7 @@ POLLING = (r"rank 0: polls with MPI_Iprobe, called from poll_in_vain .*\n.*main 
            r" +has not received 4 bytes from rank 0, tag 7")
 
 
-@unittest.skipIf(os.environ.get("SANITIZE") == "thread", "polls are so slow that they count as work")
+@unittest.skipIf(UNDER_THREAD_SANITIZER, "polls are so slow that they count as work")
 class Polling(Case):
     def test_a_job_that_polls_in_vain_is_reported_once_and_goes_on(self) -> None:
         with started("-n", 3, CASUALTY, "poll_in_vain", variables=fast_clock()) as job:

@@ -18,16 +18,19 @@ class OneJob(Case):
         self.succeeds(mpiexec("-n", 2, SCENES, scene, variables=variables))
 
     def test_a_rank_may_be_stopped_for_any_time(self) -> None:
-        for scene in "stopped_before_first_message", "stopped_while_sender_ends", "stopped_in_large_message":
+        for scene, errors in {"stopped_before_first_message": "",
+                              "stopped_while_sender_ends": "tern: warning: 100 messages were never received.*\n",
+                              "stopped_in_large_message": "tern: warning: a message .* never received.*\n"}.items():
             with self.subTest(scene), started("-n", 2, SCENES, scene, variables=fast_clock()) as job:
                 rank = job.numbers(1)
                 self.all_reach("T", rank)
                 time.sleep(1.2)
                 os.kill(rank[0], signal.SIGCONT)
-                self.assertEqual((job.status(), job.errors.read()), (0, ""))
+                self.assertEqual(job.status(), 0)
+                self.assertRegex(job.errors.read(), rf"\A{errors}\Z")
 
     def test_a_sender_can_end_while_its_receiver_computes(self) -> None:
-        self.plays("receiver_outwaits_sender")
+        self.fails(mpiexec("-n", 2, SCENES, "receiver_outwaits_sender"), 0, "100 messages were never received")
 
     def test_a_rank_between_sessions_is_not_gone(self) -> None:
         self.plays("long_pause_between_sessions", fast_clock())

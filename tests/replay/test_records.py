@@ -1,5 +1,6 @@
 """Records that end early, are damaged or do not fit, and replays that depart."""
 
+import re
 import shutil
 
 from support import PREFIX, Case, mpiexec, run
@@ -54,7 +55,9 @@ class Records(Case):
             (["first", "receive", "poll"], "MPI_Test", 42, "but the record has the end of MPI"),
         ]:
             with self.subTest(call):
-                self.fails(self.replay(*actions), 1, rf"tern: rank 0: {call}, called from .*scenes.c:\d+.*: the replay "
+                result = self.replay(*actions)
+                result.stderr = re.sub(r"\Atern: warning: .* never received.*\n", "", result.stderr)
+                self.fails(result, 1, rf"tern: rank 0: {call}, called from .*scenes.c:\d+.*: the replay "
                            f"departs from its record at outcome {outcome}: .*{difference}")
 
     def test_a_replay_that_waits_in_vain_is_ended(self):

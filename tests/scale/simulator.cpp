@@ -168,7 +168,9 @@ double wire_time(const Transfer& transfer) {
 
 // The pieces of an eager message are on their way while the others are being copied.
 double time_to_copy_later_pieces(const Transfer& transfer) {
-    return transfer.is_eager() ? cost::copy_per_byte * static_cast<double>(std::max(transfer.bytes - longest_piece, Count{0})) : 0;
+    return transfer.is_eager()
+               ? cost::copy_per_byte * static_cast<double>(std::max(transfer.bytes - longest_piece, Count{0}))
+               : 0;
 }
 
 Simulator::Simulator(const Cluster& cluster, Payloads payloads)
@@ -324,7 +326,8 @@ void Simulator::deliver(Transfer& transfer, double time) {
                                              transfer.bytes, receiver.number, receive.buffer().bytes()));
     become(receiver);
     time = std::max(time, transfer.sent_at + latency_of(transfer));
-    receiver.clock = std::max(receiver.clock, time - time_to_copy_later_pieces(transfer)) + (transfer.is_remote() ? cost::network_call : cost::local_call);
+    receiver.clock = std::max(receiver.clock, time - time_to_copy_later_pieces(transfer)) +
+                     (transfer.is_remote() ? cost::network_call : cost::local_call);
     receiver.step = std::max(receiver.step, transfer.step);
     if (transfer.is_early) charge_memory(receiver, -transfer.bytes);
     // The buffer of a long message is read as late as it may be, and the network writes it with no copy.

@@ -105,10 +105,15 @@ Task spread_in_shared_segments(Call& call, Buffer buffer, Count bytes, int root)
     co_await sharing.finish();
 }
 
+// Few ranks on a machine copy little. Measured on two hosts of 3: columns take twice as long for 128 KiB.
+Count longest_tree_across(const Geometry& geometry) {
+    return geometry.has_big_machines() ? longest_first_wave(geometry) : 1_MiB;
+}
+
 Task spread_bytes(Call& call, Buffer buffer, Count bytes, int root, Scope scope) {
     if (suits_shared_segments(call.geometry(), scope, bytes, shortest_shared_broadcast))
         return spread_in_shared_segments(call, buffer, bytes, root);
-    if (scope == Scope::group && call.geometry().placement() && bytes > longest_first_wave(call.geometry()))
+    if (scope == Scope::group && call.geometry().placement() && bytes > longest_tree_across(call.geometry()))
         return bcast_in_columns(call, buffer, bytes, root);
     return spread_along_tree(call, buffer, bytes, root, scope);
 }

@@ -51,7 +51,8 @@ Task through_tree(Call& call, Buffer own, const Blocks& all, int root, Direction
 Task relay(Call& call, Scope scope, int root, Direction direction, const Bundle& layout, const Bundle& data,
            Count offset) {
     const Geometry& geometry = call.geometry();
-    const Tree tree(geometry.levels(scope, Order::positions, true), root, bundling_fanouts, Order::positions);
+    const Fanouts fanouts = geometry.crowded() && scope == Scope::machine ? short_fanouts(geometry) : bundling_fanouts;
+    const Tree tree(geometry.levels(scope, Order::positions, true), root, fanouts, Order::positions);
     const std::vector<Tree::Subtree> children = tree.children();
     const Tree::Subtree subtree = tree.own_subtree(call.rank());
     const ByteRange whole = layout.between(subtree.first, subtree.end);

@@ -1,5 +1,4 @@
-// MPI_Scan and MPI_Exscan. The totals of subtrees go up a tree, and each rank gets back the total of all ranks before
-// its subtree. The two waves overlap.
+// MPI_Scan and MPI_Exscan.
 #include "coll/algorithms.hpp"
 #include "coll/overlap.hpp"
 #include "coll/patterns.hpp"
@@ -20,6 +19,29 @@ Fanouts fanouts_for(const Geometry& geometry, Count bytes) {
     return {machines > 0 ? 2 : narrow(geometry.size()), narrow(machines)};
 }
 
+// Data only moves forwards, so no rank waits for a later one. After the step over a distance, `partial` covers twice
+// that many ranks, ending with this one.
+Task scan_by_doubling(Call& call, Buffer in, Buffer out, const Op& op) {
+    const bool exclusive = call.signature().kind == Kind::exscan;
+    const int rank = call.rank();
+    const Scratch scratch(in.count, *in.type, exclusive ? 2 : 1);
+    const Buffer incoming = scratch[0], partial = exclusive ? scratch[1] : out;
+    copy_unless_same(in, partial);
+    Transfers transfers(call);
+    for (Count distance = 1; distance < call.size(); distance *= 2) {
+        if (rank + distance < call.size()) transfers.send(partial, rank + distance);
+        if (rank >= distance) transfers.receive(incoming, rank - distance);
+        co_await transfers;
+        if (rank < distance) continue;
+        if (!exclusive || rank + 2 * distance < call.size())
+            op.apply(incoming.address, partial.address, in.count, *in.type);
+        if (exclusive && distance == 1) copy(incoming, out);
+        if (exclusive && distance > 1) op.apply(incoming.address, out.address, in.count, *in.type);
+    }
+}
+
+// The totals of subtrees go up a tree, and each rank gets back the total of all ranks before its subtree. The two waves
+// overlap.
 class Scan {
 public:
     Scan(Call& call, Buffer in, Buffer out, const Op& op)
@@ -98,9 +120,7 @@ private:
     Scratch scratch_;
 };
 
-}  // namespace
-
-Task scan_within(Call& call, Buffer in, Buffer out, const Op& op) {
+Task scan_along_tree(Call& call, Buffer in, Buffer out, const Op& op) {
     Scan scan(call, in, out, op);
     if (scan.segments() == 1) {
         co_await scan.go_up(0);
@@ -111,6 +131,15 @@ Task scan_within(Call& call, Buffer in, Buffer out, const Op& op) {
     stages.first = [&](Count segment) { return scan.go_up(segment); };
     stages.middle = [&](Count segment) { return scan.go_down(segment); };
     co_await overlap(call, scan.segments(), stages);
+}
+
+}  // namespace
+
+Task scan_within(Call& call, Buffer in, Buffer out, const Op& op) {
+    // Measured with 2 and 8 ranks on 2 cores: the tree takes 1.4 and 0.7 times as long at twice this size.
+    constexpr Count longest_doubled = 64_KiB;
+    const bool doubles = !call.geometry().has_big_machines() && in.bytes() <= longest_doubled;
+    return (doubles ? scan_by_doubling : scan_along_tree)(call, in, out, op);
 }
 
 }  // namespace tern::coll

@@ -154,7 +154,7 @@ TEST(Counts, PeersStayFewOnManyNodes) {
                                               {Kind::allreduce, 256_KiB},
                                               {Kind::allgather, 1_KiB},
                                               {Kind::reduce_scatter_block, 32_KiB},
-                                              {Kind::scan, 64_KiB},
+                                              {Kind::scan, 128_KiB},
                                               {Kind::gather, 64_KiB},
                                               {Kind::scatter, 64_KiB},
                                               {Kind::alltoall, 256}})

@@ -76,6 +76,12 @@ TEST(Results, OnTwoThousandRanks) {
             expect_right(cluster, {.kind = kind, .bytes = kind == Kind::barrier ? 0 : 8, .root = 777});
 }
 
+TEST(Results, OfLongBroadcastsOnSmallNodes) {
+    for (const Cluster& cluster : {Cluster(2, 2), Cluster(5, 3, uneven), Cluster(6, 4, round_robin)})
+        for (const bool has_gaps : {false, true})
+            expect_right(cluster, {.kind = Kind::bcast, .bytes = 1_MiB + 20, .root = 3, .has_gaps = has_gaps});
+}
+
 TEST(Results, OfLongDataOnFullNodes) {
     for (const Cluster& cluster : {Cluster(3, 128, shuffled), Cluster(1, 128)}) {
         for (const Kind kind : {Kind::bcast, Kind::reduce, Kind::allreduce})

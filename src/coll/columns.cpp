@@ -61,6 +61,7 @@ public:
     ByteRange own_piece(ByteRange segment) const { return piece(segment, own_); }
     std::vector<Portion> portions(ByteRange segment) const {
         std::vector<Portion> all;
+        all.reserve(leaders_.size());
         for (int column = 0; column < std::ssize(leaders_); ++column)
             all.push_back({leaders_[column], piece(segment, column)});
         return all;

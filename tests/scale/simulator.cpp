@@ -211,7 +211,7 @@ Counts Simulator::finish() {
         if (rank.call->active()) throw std::runtime_error(fmt::format("rank {} hangs", rank.number));
         rank.call->destroy();
         std::ranges::sort(rank.remote_peers);
-        const auto peers = std::ranges::unique(rank.remote_peers).begin() - rank.remote_peers.begin();
+        const auto peers = std::unique(rank.remote_peers.begin(), rank.remote_peers.end()) - rank.remote_peers.begin();
         counts_.remote_peers = std::max(counts_.remote_peers, static_cast<int>(peers));
         counts_.microseconds = std::max(counts_.microseconds, rank.clock / 1000);
         counts_.steps = std::max(counts_.steps, rank.step);
@@ -448,7 +448,7 @@ Counts simulate(const Cluster& cluster, Payloads payloads, const std::function<c
 
 using scale::running;
 
-// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-reserved-identifier)
+// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-reserved-identifier, clang-diagnostic-return-type-c-linkage)
 #define STAND_IN(symbol, result, ...)               \
     extern "C" result __real_##symbol(__VA_ARGS__); \
     extern "C" result __wrap_##symbol(__VA_ARGS__)
@@ -508,4 +508,4 @@ STAND_IN(_ZdaPv, void, void* memory) {
     __real__ZdaPv(memory);
 }
 // clang-format on
-// NOLINTEND(bugprone-macro-parentheses, bugprone-reserved-identifier)
+// NOLINTEND(bugprone-macro-parentheses, bugprone-reserved-identifier, clang-diagnostic-return-type-c-linkage)

@@ -4,7 +4,8 @@ import unittest
 
 from support import MPIEXEC, PREFIX, Case, pretend, run
 
-ISOLATED = "unshare", "--map-root-user", "--net", "sh", "-c", 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"', "-"
+WITH_LOOPBACK = 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"'
+ISOLATED = "unshare", "--map-root-user", "--net", "sh", "-c", WITH_LOOPBACK, "-"
 CALLS = {"bcast": 2 << 20, "allreduce": 1 << 20, "allgather": 256 << 10, "reduce_scatter_block": 256 << 10}
 
 

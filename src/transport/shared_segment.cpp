@@ -98,6 +98,8 @@ Name SharedSegment::Use::take(int users) const {
     return name;
 }
 
+std::byte* SharedSegment::Use::data(Name name) const { return at(name).data_; }
+
 // Each release pairs with find_unused(), and with the acquire of the last to let go.
 void SharedSegment::Use::let_go(Name name) const {
     std::atomic<int>& holds = at(name).holds_;

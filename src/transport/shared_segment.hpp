@@ -35,7 +35,7 @@ public:
         // One of this process's own, for `users` ranks.
         Name take(int users) const;
         // Valid until the next call of any of these.
-        std::byte* data(Name name) const { return at(name).data_; }
+        std::byte* data(Name name) const;
         void let_go(Name name) const;
 
     private:

@@ -17,10 +17,14 @@ target_link_libraries(simulate simulator tern_core)
 
 add_executable(scale_tests counts.cpp placement.cpp results.cpp)
 target_link_libraries(scale_tests simulator tern_core GTest::gtest_main)
-foreach(suite Placement Results Counts Thresholds)
-    string(TOLOWER ${suite} name)
-    add_test(NAME scale.${name} COMMAND scale_tests --gtest_filter=${suite}.*)
-endforeach()
+if(TERN_SANITIZE)  # such a build is too slow for the others, and runs the real kernels, which are not counted
+    add_test(NAME scale.random COMMAND scale_tests --gtest_filter=Placement.*:Results.OfRandom*)
+else()
+    foreach(suite Placement Results Counts Thresholds)
+        string(TOLOWER ${suite} name)
+        add_test(NAME scale.${name} COMMAND scale_tests --gtest_filter=${suite}.*)
+    endforeach()
+endif()
 
 add_executable(on_loopback on_loopback.cpp)
 target_link_libraries(on_loopback tern_${network_abi})

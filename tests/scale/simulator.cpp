@@ -472,7 +472,7 @@ STAND_IN(_ZNK4tern9transport13SharedSegment3Use4takeEi, SharedSegment::Name, voi
 STAND_IN(_ZNK4tern9transport13SharedSegment3Use6let_goENS1_4NameE, void, void*, SharedSegment::Name name) {
     running->let_go(name);
 }
-STAND_IN(_ZNK4tern9transport13SharedSegment3Use2atENS1_4NameE, void*, void*, SharedSegment::Name name) {
+STAND_IN(_ZNK4tern9transport13SharedSegment3Use4dataENS1_4NameE, void*, void*, SharedSegment::Name name) {
     return scale::segment_memory() + name.place * SharedSegment::size;
 }
 

@@ -448,10 +448,11 @@ Counts simulate(const Cluster& cluster, Payloads payloads, const std::function<c
 
 using scale::running;
 
-// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-reserved-identifier, clang-diagnostic-return-type-c-linkage)
-#define STAND_IN(symbol, result, ...)               \
-    extern "C" result __real_##symbol(__VA_ARGS__); \
-    extern "C" result __wrap_##symbol(__VA_ARGS__)
+// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-reserved-identifier)
+#define STAND_IN(symbol, result, ...)                           \
+    result __real_##symbol(__VA_ARGS__) asm("__real_" #symbol); \
+    result __wrap_##symbol(__VA_ARGS__) asm("__wrap_" #symbol); \
+    result __wrap_##symbol(__VA_ARGS__)
 
 // clang-format off
 STAND_IN(_ZN4tern6launch3jobEv, const launch::Job*) { return &running->job; }
@@ -508,4 +509,4 @@ STAND_IN(_ZdaPv, void, void* memory) {
     __real__ZdaPv(memory);
 }
 // clang-format on
-// NOLINTEND(bugprone-macro-parentheses, bugprone-reserved-identifier, clang-diagnostic-return-type-c-linkage)
+// NOLINTEND(bugprone-macro-parentheses, bugprone-reserved-identifier)

@@ -21,7 +21,7 @@ Count bytes_of(const Blocks& all, int size) {
     return bytes;
 }
 
-// What a rank cannot receive in place it takes in laps, each with the next range of every block. Empty after the last.
+// Laps bound what a rank must stage. Each takes the next range of every block; the range is empty after the last.
 ByteRange lap_after(Count done, const Blocks& all, int size) {
     constexpr Count bytes_each_lap = 2_MiB, narrowest = 256;
     Count unfinished = all.uniform() && all.first.bytes() > done ? size : 0;

@@ -24,7 +24,8 @@ enum class PacketKind : std::uint8_t {
     // Active messages, of the layers above.
     collective_mismatch,
     window_access,
-    snapshot = transport::optional_kind,
+    recovery = transport::first_optional_kind,
+    snapshot = transport::dispensable_kind,
 };
 
 // Of a message, in one packet. Sender and receiver copy different pieces at the same time.

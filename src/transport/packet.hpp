@@ -20,8 +20,11 @@ struct Header {
 // The layer above may use the kinds below this; the others are the transports' own.
 inline constexpr std::uint8_t kind_count = 16;
 
-// A packet of this kind may go to a process that is gone. Its loss is no fault, and nobody stays to see it arrive.
-inline constexpr std::uint8_t optional_kind = kind_count - 1;
+// A packet of these last kinds may go to a process that is gone. Its loss is then no fault.
+inline constexpr std::uint8_t first_optional_kind = kind_count - 2;
+constexpr bool is_optional(std::uint8_t kind) { return kind >= first_optional_kind && kind < kind_count; }
+// Nor does its sender stay to see a packet of this kind arrive.
+inline constexpr std::uint8_t dispensable_kind = kind_count - 1;
 
 // This much shares a cache line with its header.
 inline constexpr std::size_t short_payload = 32;

@@ -104,6 +104,10 @@ void Transport::send_bulk(Route& route, BulkTicket ticket, std::span<std::byte> 
     network_->send_bulk(*route.remote, ticket, buffer, done);
 }
 
+void Transport::lose(ProcessId process) {
+    if (network_) network_->lose(process);
+}
+
 std::string Transport::contact() {
     meets_other_jobs_ = true;
     return network().contact();

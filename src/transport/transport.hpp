@@ -107,6 +107,11 @@ public:
     BulkTicket receive_bulk(Route& route, std::span<std::byte> buffer, Callback done);
     void send_bulk(Route& route, BulkTicket ticket, std::span<std::byte> buffer, Callback done);
 
+    // Takes the launcher's word that a process has died, and frees all that was held for it. Not within a poll.
+    // Nothing more may be sent to it, though route_to() still works. A later poll calls back for each transfer with it,
+    // once the buffer is free; until this call, one that has failed stays pending.
+    void lose(ProcessId process);
+
     // A contact is a few dozen bytes that let another job reach a process. It holds the key of the process's job.
     // These calls open the network if need be, and wait for nobody. A process learns ours from our first packet.
     std::string contact();

@@ -95,7 +95,7 @@ Inputs frames() {
         const std::string text = text_with(header) + introduction + content;
         return static_cast<char>(text.size()) + text;
     };
-    const std::string content = packet_with({1, 2, 3, 4}, "payload") + packet_with({transport::optional_kind});
+    const std::string content = packet_with({1, 2, 3, 4}, "payload") + packet_with({transport::dispensable_kind});
     const std::string input =
         frame_with(1, "", content) + frame_with(0, contact.encode(), content) + frame_with(2, "", "");
     const std::uint64_t before = station().receiver.packets_received();
@@ -177,7 +177,7 @@ void parse_packets(std::string_view input) {
     settle();
     for (auto rest = bytes_of(input); const auto packet = take_packet(rest, other_rank()); settle()) {
         // The tools' packets hold what `launcher_message` covers, and the network does not pass on shared memory's.
-        if (packet->header.kind >= transport::optional_kind) continue;
+        if (packet->header.kind >= transport::first_optional_kind) continue;
         const auto write = [&](transport::Cell& cell, std::byte* payload) {
             cell.sender = packet->sender.rank;
             cell.note = packet->header.note;

@@ -51,6 +51,11 @@ Connection* Directory::reach(ProcessId process) {
     return &introduce(std::move(*contact));
 }
 
+Connection* Directory::entry_if_known(ProcessId process) {
+    const bool is_local = process.job == self_.process.job && launch::job().local_index_of(process.rank) >= 0;
+    return !is_local && job_keys_.contains(process.job) ? &entry_for(process) : nullptr;
+}
+
 Connection& Directory::introduce(Contact contact) {
     if (const char* uuid = endpoint_.provider().uuid_variable; contact.provider != self_.provider)
         fail(ErrorClass::other,

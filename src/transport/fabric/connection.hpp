@@ -44,7 +44,8 @@ struct Connection : Link<> {
         ended,        // so frames to it are discarded
     };
     Whereabouts whereabouts = Whereabouts::assumed_in_mpi;
-    bool heard = false;  // since the last round
+    bool is_lost = false;  // it has ended, and the layer above knows
+    bool heard = false;    // since the last round
     unsigned rounds_in_doubt = 0;
     bool monitored = false;
     bool may_be_gone = false;  // a caller asks whether it is, and copes with that
@@ -97,6 +98,9 @@ public:
 
     // Asks the launcher for the contact of a rank of this job. Null if the process is unknown.
     Connection* reach(ProcessId process);
+
+    // Null for a process of this machine, or of a job that has not been met.
+    Connection* entry_if_known(ProcessId process);
 
     // Throws if the contact is of another provider, or of another job than the one known by its id.
     Connection& introduce(Contact contact);

@@ -123,7 +123,7 @@ void Liveness::note_failed_send(const FrameBuffer& buffer) {
 
 void Liveness::judge_missed_data() {
     directory_.for_each([&](Connection& peer) {
-        if (!std::exchange(peer.missed_data, false) || sender_.leaving || end_is_no_fault(peer)) return;
+        if (!std::exchange(peer.missed_data, false) || sender_.leaving || peer.is_lost || end_is_no_fault(peer)) return;
         if (!peer.has_address())
             end_job(fmt::format("cannot reach rank {}, which exited without calling MPI_Init or MPI_Session_init",
                                 peer.contact.process.rank));

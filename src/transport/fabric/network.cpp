@@ -106,6 +106,15 @@ Connection* Network::connection_to(ProcessId process) {
     return guarded([&] { return directory_.reach(process); });
 }
 
+void Network::lose(ProcessId process) {
+    guarded([&] {
+        Connection* connection = directory_.entry_if_known(process);
+        if (!connection) return;
+        connection->is_lost = true;
+        sender_.give_up(*connection);
+    });
+}
+
 std::byte* Network::begin_packet(Connection& connection, const Header& header, std::size_t size) {
     return guarded([&] {
         if (!connection.of_own_job()) notice_closed_connections();

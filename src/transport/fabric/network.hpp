@@ -35,6 +35,7 @@ public:
     ProcessId introduce(std::string_view contact);
     bool unreachable(ProcessId process);
     Connection* connection_to(ProcessId process);
+    void lose(ProcessId process);
 
     // The lock is held from a begin_packet() that succeeds until end_packet().
     std::byte* begin_packet(Connection& connection, const Header& header, std::size_t size);

@@ -142,7 +142,7 @@ void Receiver::handle_in_turn(Connection& connection, std::span<const std::byte>
         bytes_aside_ += sizeof(Packets) + packets.size();
     }
     while (const std::optional<Packet> packet = take_packet(packets, connection.contact.process)) {
-        connection.peer_waits |= packet->header.kind != optional_kind;
+        connection.peer_waits |= packet->header.kind != dispensable_kind;
         if (deliver) hand_on(*packet, deliver);
     }
 }

@@ -62,7 +62,7 @@ std::byte* Sender::begin_packet(Connection& connection, const Header& header, st
             std::memcpy(extend_padded(*buffer, introduction_.size()), introduction_.data(), introduction_.size());
         connection.filling = buffer;
     }
-    connection.filling->needed |= header.kind != optional_kind && header.kind != receipt_kind;
+    connection.filling->needed |= !is_optional(header.kind) && header.kind != receipt_kind;
     return write_packet_header(extend_padded(*connection.filling, needed), header, size);
 }
 

@@ -1,0 +1,23 @@
+file(GLOB driver_sources CONFIGURE_DEPENDS driver/*.cpp)
+add_library(fake_cuda SHARED ${driver_sources})
+set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                                           LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/driver)
+set(on_stand_in -genv LD_LIBRARY_PATH ${CMAKE_CURRENT_BINARY_DIR}/driver)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(gpu_tests ${sources})
+target_link_libraries(gpu_tests test_support_${network_abi} ${CMAKE_DL_LIBS})
+add_dependencies(gpu_tests fake_cuda)
+
+# Runs the tests on the stand-in, and also on a GPU if this machine has one. The arguments are options of mpiexec.
+function(add_gpu_test name ranks)
+    add_job_test(gpu.${name} ${ranks} ${on_stand_in} ${ARGN} $<TARGET_FILE:gpu_tests>)
+    if(EXISTS /dev/nvidiactl)
+        add_job_test(gpu.real.${name} ${ranks} ${ARGN} $<TARGET_FILE:gpu_tests>)
+    endif()
+endfunction()
+
+foreach(ranks 2 3)
+    add_gpu_test(shared.${ranks} ${ranks})
+    add_gpu_test(net.${ranks} ${ranks} ${over_network})
+endforeach()

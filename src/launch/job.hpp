@@ -37,6 +37,9 @@ struct Job {
 
     pid_t starter = 0;  // our own mpiexec or agent, whose descendants are all of the job
 
+    bool tolerates_failures = false;  // the job goes on when a process is lost; see losses.hpp
+    std::uint32_t supervisor = 0;     // then a random name, not zero, of the mpiexec whose log of losses it shares
+
     Placement placement{1};
     int machine = 0;  // this rank's, in the placement
 
@@ -62,7 +65,7 @@ const Job& job();
 // One empty memfd, common to the local ranks. It can be taken once.
 Descriptor take_node_memory();
 
-// An exit while active is a fault that ends the job: the rank skipped MPI_Finalize. The state may alternate.
+// An exit while active is a fault, or a loss: the rank skipped MPI_Finalize. The state may alternate.
 void set_active(bool active);
 
 // For MPI_Init, unlike a session: a rank that exits without starting MPI ends the job, even before any waits for it.

@@ -24,7 +24,7 @@ struct AbstractAddress {
 };
 
 struct alignas(cmsghdr) DescriptorSpace {
-    char bytes[CMSG_SPACE(2 * sizeof(int))] = {};
+    char bytes[CMSG_SPACE(3 * sizeof(int))] = {};
 };
 
 Descriptor new_socket() { return Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)); }
@@ -58,6 +58,13 @@ Listener listen_locally(std::string_view prefix) {
     if (!listener.socket || listen(listener.socket.get(), SOMAXCONN) != 0)
         fail_with_errno(ErrorClass::other, "cannot listen on a Unix socket");
     return listener;
+}
+
+std::array<Descriptor, 2> open_socket_pair(ErrorClass error_class) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        fail_with_errno(error_class, "cannot open a socket");
+    return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 std::optional<Caller> accept_caller(int listener) {

@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
+#include "base/error.hpp"
 
 namespace tern::launch {
 
@@ -32,6 +34,9 @@ Listener listen_locally(std::string_view prefix);
 // Holds the name until the descriptor is closed. Gives none if another process on this machine holds it.
 Descriptor claim_locally(std::string_view name);
 
+// Two connected sockets. Throws `error_class` on failure.
+std::array<Descriptor, 2> open_socket_pair(ErrorClass error_class);
+
 // Gives nothing for another user's process.
 std::optional<Caller> accept_caller(int listener);
 
@@ -41,7 +46,7 @@ Descriptor connect_locally(std::string_view name);
 // The process at the other end, if it is this user's. Its id is zero if it lies outside our PID namespace.
 std::optional<pid_t> trusted_peer(const Descriptor& socket);
 
-// Says whether the peer was still there. At most two descriptors go with the bytes.
+// Says whether the peer was still there. At most three descriptors go with the bytes.
 bool send_all(int socket, std::string_view bytes, std::span<const int> descriptors = {});
 
 // Waits for some bytes and appends them, and any descriptors. Says whether the peer was still there.

@@ -53,9 +53,12 @@ std::optional<Membership> MpiexecClient::join(std::string_view socket_name) {
     if (answer["version"] != TERN_VERSION)
         fail(ErrorClass::other, "this library is Tern {}, but mpiexec is Tern {}", TERN_VERSION, answer["version"]);
     std::vector<Descriptor> descriptors = std::move(client->descriptors_);
-    if (descriptors.empty())
+    const auto supervisor = to_number<std::uint32_t>(answer["supervisor"]).value_or(0);
+    const std::size_t before_lifeline = supervisor != 0 ? 2 : 1;  // the memory, and the news
+    if (descriptors.size() < before_lifeline)
         fail(ErrorClass::other, "the job's shared memory did not arrive; this process may have too many open files");
-    if (descriptors.size() > 1) die_with(std::move(descriptors[1]));
+    if (supervisor != 0) client->news_.emplace(std::move(descriptors[1]));
+    if (descriptors.size() > before_lifeline) die_with(std::move(descriptors.back()));
 
     Job job{.id = to_number<std::uint32_t>(answer["id"]).value(),
             .rank = *rank,
@@ -64,6 +67,8 @@ std::optional<Membership> MpiexecClient::join(std::string_view socket_name) {
             .universe_size = answer.number("universe"),
             .crowded = answer.number("crowded") != 0,
             .starter = starter,
+            .tolerates_failures = supervisor != 0,
+            .supervisor = supervisor,
             .placement = Placement::parse(answer["mapping"], answer.number("size")).value()};
     from_hex(answer["key"]).copy(reinterpret_cast<char*>(&job.key), sizeof job.key);
     const std::vector<std::string_view> numbers = split(answer["locations"], ".,");
@@ -74,11 +79,8 @@ std::optional<Membership> MpiexecClient::join(std::string_view socket_name) {
 }
 
 std::unique_ptr<MpiexecClient> MpiexecClient::start_own() {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        fail_with_errno(ErrorClass::spawn, "cannot open a socket");
-    auto client = std::make_unique<MpiexecClient>(Descriptor(ends[0]), 0);
-    const Descriptor other_end(ends[1]);
+    auto [own_end, other_end] = open_socket_pair(ErrorClass::spawn);
+    auto client = std::make_unique<MpiexecClient>(std::move(own_end), 0);
 
     std::string file = installed_mpiexec();
     char* const arguments[] = {file.data(), const_cast<char*>(adopt_flag), nullptr};
@@ -91,7 +93,16 @@ std::unique_ptr<MpiexecClient> MpiexecClient::start_own() {
     return client;
 }
 
-void MpiexecClient::set_active(bool active) { tell(active ? "cmd=active now=1" : "cmd=active now=0"); }
+void MpiexecClient::set_active(bool active) {
+    if (news_) news_->supersede_request();
+    tell(active ? "cmd=active now=1" : "cmd=active now=0");
+}
+
+void MpiexecClient::ask_for_release(std::span<const std::uint32_t> jobs) {
+    std::string request = fmt::format("cmd=release serial={} jobs=", news_->supersede_request());
+    for (const std::uint32_t job : jobs) request += fmt::format("{},", job);
+    tell(request);
+}
 
 void MpiexecClient::abort(int status, std::string_view message) {
     constexpr std::size_t longest_message = 256 << 10;

@@ -1,6 +1,7 @@
 // The connection to our own mpiexec.
 #pragma once
 
+#include "launch/news_channel.hpp"
 #include "launch/pmi_client.hpp"
 
 namespace tern::launch {
@@ -29,7 +30,12 @@ public:
     // For the report of a crash.
     int connection() const { return socket_.get(); }
 
+    // Only in a job that tolerates failures.
+    NewsChannel& news() { return *news_; }
+    void ask_for_release(std::span<const std::uint32_t> jobs);
+
 private:
+    std::optional<NewsChannel> news_;
     pid_t own_mpiexec_ = 0;
 };
 

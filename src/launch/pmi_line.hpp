@@ -8,6 +8,7 @@
 //   spoil            not answered; the job goes on, but must not end with status 0
 //   stack frames=H   not answered; where the `abort` that follows was called
 //   crash report=H   not answered; tern-stacks sends it for a rank that is about to die
+//   release ...      see news_channel.hpp
 //   spawn request=H  answered by `spawn_result`
 #pragma once
 

@@ -9,6 +9,8 @@ foreach(program init_only sessions talker)
     add_executable(launcher_${program} ${program}.c)
     target_link_libraries(launcher_${program} tern_standard)
 endforeach()
+add_executable(launcher_listener listener.cpp $<TARGET_OBJECTS:tern_base> $<TARGET_OBJECTS:tern_launch>)
+target_link_libraries(launcher_listener tern_base ${CMAKE_DL_LIBS})
 add_library(pretended_pmix SHARED pretended_pmix.cpp)
 set_target_properties(pretended_pmix PROPERTIES OUTPUT_NAME pmix SOVERSION 2 CXX_VISIBILITY_PRESET default
                                                 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/pretended)

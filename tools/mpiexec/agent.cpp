@@ -100,26 +100,50 @@ Recipient Agent::replies_to(std::size_t branch) {
     return [this, branch](const Message& answer) { branches_[branch].send(answer); };
 }
 
-// The new job's first agent is a second process on this host.
-void Agent::spawn(const std::string& request, std::uint32_t id, const Recipient& reply) try {
-    if (stopping_) return;
-    Plan plan = make_spawned_plan(launch::decode<launch::SpawnRequest>(request), plan_);
-    plan.id = id;
-    plan.other_ranks_here = plan_.other_ranks_here + node_->size();
-    branches_.emplace_back(plan, Launcher{Launcher::Kind::fork}, superior_of_spawned(branches_.size(), reply));
+// Where failures are tolerated, ranks on other hosts must outlive this one.
+void Agent::route_spawn(const Message& message, const Recipient& reply) {
+    auto request = launch::decode<launch::SpawnRequest>(message.text);
+    const auto stays = [](const launch::SpawnedProgram& each) { return each.hosts.empty() && each.host_file.empty(); };
+    if (!plan_.tolerates_failures() || std::ranges::all_of(request.programs, stays)) return spawn(request, reply);
+    for (launch::SpawnedProgram& program : request.programs) {
+        if (stays(program)) program.hosts = plan_.here.name;
+    }
+    spawning_at_head_[request.parent_port] = reply;
+    superior_.tell({Message::Kind::spawn_at_head, 0, launch::encode(request), request.parent_port, plan_.id});
+}
+
+void Agent::spawn(const launch::SpawnRequest& request, const Recipient& reply) try {
+    Plan plan = make_spawned_plan(request, plan_);
+    collect({Message::Kind::id_wanted, plan.size}, [this, plan, reply](const Message& id) mutable {
+        plan.id = id.job;
+        start_spawned(std::move(plan), reply);
+    });
 } catch (const Error& error) {
+    reply({.kind = Message::Kind::spawned, .text = error.what()});
+}
+
+// The new job's first agent is a second process on this host.
+void Agent::start_spawned(Plan plan, const Recipient& reply) try {
+    if (stopping_) return;
+    plan.losses = plan_.losses;
+    plan.other_ranks_here = plan_.other_ranks_here;
+    if (node_) plan.other_ranks_here += static_cast<int>(std::ranges::count_if(node_->ranks(), &Rank::running));
+    branches_.emplace_back(plan, Launcher{Launcher::Kind::fork}, superior_of_spawned(branches_.size(), plan.id, reply));
+} catch (const Error& error) {
+    superior_.tell({.kind = Message::Kind::disbanded, .job = plan.id});
     reply({.kind = Message::Kind::spawned, .text = error.what()});
 }
 
 // To a spawned job we are the head, as far as its start, its fences and its values go. Its first agent has all of those
 // values. If it cannot start, it ends in silence.
-Superior Agent::superior_of_spawned(std::size_t branch, const Recipient& spawner) {
-    const auto tell = [this, branch, spawner, refused = std::make_shared<bool>()](const Message& message) {
+Superior Agent::superior_of_spawned(std::size_t branch, std::uint32_t job, const Recipient& spawner) {
+    const auto tell = [this, branch, job, spawner, refused = std::make_shared<bool>()](const Message& message) {
         if (*refused) return;
         switch (message.kind) {
             case Message::Kind::refused:
                 *refused = true;
                 branches_[branch].stop(SIGKILL);
+                superior_.tell({.kind = Message::Kind::disbanded, .job = job});
                 return spawner({.kind = Message::Kind::spawned, .text = message.text});
             case Message::Kind::started:
                 collect({.kind = Message::Kind::all_needed, .job = message.job}, {});  // the parents wait for MPI_Init
@@ -146,9 +170,7 @@ Superior Agent::superior_of(const Recipient& reply) {
 void Agent::collect(Message message, const Recipient& reply) {
     if (message.job == 0) message.job = plan_.id;
     switch (message.kind) {
-        case Message::Kind::spawn:
-            return collect({Message::Kind::id_wanted},
-                           [this, request = message.text, reply](const Message& id) { spawn(request, id.job, reply); });
+        case Message::Kind::spawn: return route_spawn(message, reply);
         case Message::Kind::id_wanted: wanting_id_.push_back(reply); break;
         case Message::Kind::started:
             if (--unstarted_ > 0) return;
@@ -173,10 +195,8 @@ void Agent::collect(Message message, const Recipient& reply) {
 // Ranks that have ended are not waited for: a job of sessions goes on without those that never use MPI.
 void Agent::pass_fence_on_if_complete() {
     if (at_fence_.empty() || fence_passed_on_ || stopping_ || ranks_left_to_start()) return;
-    auto expected =
-        std::count_if(branches_.begin(), branches_.begin() + own_branches_, std::mem_fn(&Branch::has_ranks));
-    if (node_) expected += std::count_if(node_->ranks().begin(), node_->ranks().end(), std::mem_fn(&Rank::running));
-    if (std::ssize(at_fence_) < expected) return;
+    if (std::any_of(branches_.begin(), branches_.begin() + own_branches_, std::mem_fn(&Branch::holds_up_fence))) return;
+    if (node_ && std::ranges::any_of(node_->ranks(), &Rank::holds_up_fence)) return;
     fence_passed_on_ = true;
     superior_.tell({.kind = Message::Kind::fence, .job = plan_.id});
 }
@@ -213,9 +233,25 @@ void Agent::obey(const Message& message) {
             for (Branch& branch : branches_) branch.send(message);
             if (node_) superior_.tell({Message::Kind::surveyed, message.number, survey_node(plan_, *node_, message)});
             break;
+        case Message::Kind::spawned:
+            if (auto spawner = spawning_at_head_.extract(message.key)) return spawner.mapped()(message);
+            for (Branch& branch : branches_) branch.send(message);
+            break;
+        case Message::Kind::losses:
+        case Message::Kind::released: take_news(message); break;
         case Message::Kind::stop: stop({message.number}); break;
         default: break;
     }
+}
+
+void Agent::take_news(const Message& message) {
+    if (message.kind == Message::Kind::losses) {
+        for (const Loss loss : launch::decode<std::vector<Loss>>(message.text)) plan_.losses.push_back(loss);
+        if (node_) node_->spread_losses();
+    } else if (node_) {
+        for (const Release& release : launch::decode<std::vector<Release>>(message.text)) node_->release(release);
+    }
+    for (Branch& branch : branches_) branch.send(message);
 }
 
 void Agent::stop(Signal signal) {

@@ -5,9 +5,11 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <set>
 
 #include "base/error.hpp"
+#include "launch/spawn.hpp"
 #include "mpiexec/branch.hpp"
 #include "mpiexec/node.hpp"
 #include "mpiexec/step.hpp"
@@ -30,6 +32,8 @@ public:
     void obey(const Message& message);
     void stop(Signal signal);
     void reap_children();
+    // Starts a job below this agent. `reply` gets the message `spawned`.
+    void spawn(const launch::SpawnRequest& request, const Recipient& reply);
 
     // To be called after every event. Does what the end of ranks and branches makes due, and says whether all is over.
     bool finish_if_done();
@@ -46,9 +50,11 @@ private:
     bool may_leave_leftovers();
     bool kill_leftovers();
     void pass_fence_on_if_complete();
-    void spawn(const std::string& request, std::uint32_t id, const Recipient& reply);
+    void route_spawn(const Message& message, const Recipient& reply);
+    void start_spawned(Plan plan, const Recipient& reply);
+    void take_news(const Message& message);
     Recipient replies_to(std::size_t branch);
-    Superior superior_of_spawned(std::size_t branch, const Recipient& spawner);
+    Superior superior_of_spawned(std::size_t branch, std::uint32_t job, const Recipient& spawner);
     // For a rank or branch, which gets its answers through `reply`.
     Superior superior_of(const Recipient& reply);
     void collect(Message message, const Recipient& reply);
@@ -69,6 +75,7 @@ private:
     std::vector<Recipient> at_fence_;
     bool fence_passed_on_ = false;
     std::deque<Recipient> wanting_id_;
+    std::map<std::string, Recipient> spawning_at_head_;  // by the parents' port
     Store store_;
 
     std::optional<std::size_t> input_branch_;

@@ -11,9 +11,8 @@ void Attendance::note(const Message& message) {
     job.some_rank_joined |= message.kind == Message::Kind::joined;
     job.all_needed |= message.kind == Message::Kind::all_needed;
     if (message.kind == Message::Kind::absent) job.absent[message.number] = message.text;
-    if (job.absent.empty()) return;
-    if (job.all_needed) report(job.absent.begin()->second);
-    if (job.some_rank_joined) next_look_.expire_within(time_between_looks_);
+    while (job.all_needed && !job.absent.empty()) report(message.job, job.absent.begin()->first);
+    if (job.some_rank_joined && !job.absent.empty()) next_look_.expire_within(time_between_looks_);
 }
 
 void Attendance::look_for_waiters(const survey::JobStates& states) {
@@ -22,15 +21,16 @@ void Attendance::look_for_waiters(const survey::JobStates& states) {
         const std::map<int, std::string>& absent = jobs_[job.id].absent;
         for (const survey::RankState& state : job.states)
             for (const int rank : state.waits_for)
-                if (const auto found = absent.find(rank); found != absent.end() && !state.polls())
-                    return report(found->second);
+                if (absent.contains(rank) && !state.polls()) report(job.id, rank);
     }
     time_between_looks_ = std::min(2 * time_between_looks_, most_time_between_looks);
     next_look_.expire_within(time_between_looks_);
 }
 
-void Attendance::report(const std::string& absent_rank) const {
-    on_fault_(fmt::format("mpiexec: {} exited without calling MPI_Init, for which other ranks wait", absent_rank));
+void Attendance::report(std::uint32_t job, int rank) {
+    const std::string name = jobs_[job].absent.extract(rank).mapped();
+    on_fault_({job, rank},
+              fmt::format("mpiexec: {} exited without calling MPI_Init, for which other ranks wait", name));
 }
 
 }  // namespace tern::mpiexec

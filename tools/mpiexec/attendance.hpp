@@ -10,8 +10,9 @@ namespace tern::mpiexec {
 
 class Attendance {
 public:
-    Attendance(Surveyor& surveyor, std::function<void(const std::string&)> on_fault)
-        : surveyor_(surveyor), on_fault_(std::move(on_fault)) {}
+    using FaultHandler = std::function<void(ProcessId, const std::string&)>;
+
+    Attendance(Surveyor& surveyor, FaultHandler on_fault) : surveyor_(surveyor), on_fault_(std::move(on_fault)) {}
 
     // Takes `joined`, `all_needed` and `absent`.
     void note(const Message& message);
@@ -26,10 +27,10 @@ private:
     };
 
     void look_for_waiters(const survey::JobStates& states);
-    void report(const std::string& absent_rank) const;
+    void report(std::uint32_t job, int rank);
 
     Surveyor& surveyor_;
-    std::function<void(const std::string&)> on_fault_;
+    FaultHandler on_fault_;
     std::map<std::uint32_t, Job> jobs_;  // by id
     Nanoseconds time_between_looks_ = 250 * millisecond;
     Timer next_look_{[this] { surveyor_.survey(jobs(), [this](const auto& states) { look_for_waiters(states); }); }};

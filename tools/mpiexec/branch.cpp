@@ -18,6 +18,8 @@ constexpr std::size_t last_words_bytes = 600;
 constexpr Nanoseconds wait_for_last_words = 500 * millisecond;
 // ssh stays for as long as something that a login script has started holds its output.
 constexpr Nanoseconds time_for_logout = 2 * second;
+// If only the connection has broken, the agent finds that out as we do, and kills its ranks.
+constexpr Nanoseconds time_to_kill_ranks = 100 * millisecond;
 // The job has failed by then, and a stopped agent must not keep mpiexec from saying so.
 constexpr int stopping_patience_seconds = 4;
 
@@ -35,6 +37,18 @@ Words agent_command(const Launcher& launcher, const std::string& host) {
     return command;
 }
 
+Charges charges_of(const Plan& plan) {
+    const launch::Placement placement = launch::Placement::parse(plan.mapping, plan.size).value();
+    Charges charges{plan.id};
+    const auto add = [&](const Host& host) {
+        for (int index = 0; host.machine != Host::no_machine && index < placement.ranks_on(host.machine); ++index)
+            charges.ranks.push_back(placement.rank_at({host.machine, index}));
+    };
+    add(plan.here);
+    for (const Host& host : plan.below) add(host);
+    return charges;
+}
+
 }  // namespace
 
 std::string with_quotation(std::string text, std::string_view words) {
@@ -45,7 +59,9 @@ std::string with_quotation(std::string text, std::string_view words) {
 Branch::Branch(const Plan& plan, const Launcher& launcher, Superior superior)
     : host_(plan.here.name.empty() ? launch::host_name() : plan.here.name),
       contact_(plan.here.contact),
-      superior_(std::move(superior)) {
+      superior_(std::move(superior)),
+      is_remote_(launcher.kind != Launcher::Kind::fork) {
+    if (plan.tolerates_failures()) charges_ = charges_of(plan);
     if (contact_.empty()) {
         start_agent(launcher);
     } else {
@@ -76,6 +92,12 @@ void Branch::open_link(Descriptor incoming, Descriptor outgoing, Descriptor erro
     diagnostics_.emplace(std::move(errors), POLLIN, [this] { read_diagnostics(); });
 }
 
+void Branch::send(const Message& message) {
+    if (message.kind == Message::Kind::fenced) at_fence_ = false;
+    if (message.kind == Message::Kind::id && charges_) charges_->spawned_jobs.push_back(message.job);
+    link_->send(message);
+}
+
 void Branch::stop(int signal) {
     link_->give_up_after_silence(stopping_patience_seconds);
     send({Message::Kind::stop, signal});
@@ -96,6 +118,8 @@ void Branch::receive(const Message& message) {
         diagnostics_->close();
         conclusion_.expire_within(time_for_logout);
     } else {
+        started_ |= message.kind == Message::Kind::started;
+        at_fence_ |= message.kind == Message::Kind::fence;
         superior_.tell(message);
     }
 }
@@ -106,6 +130,10 @@ void Branch::link_ended(Link::End how) {
     if (!link_->greeted() && !contact_.empty())
         fault_ += fmt::format(": {} cannot reach its agent at {}, port {}; a firewall may be in the way",
                               launch::host_name(), contact_.address, contact_.port);
+    if (charges_ && link_->greeted()) {
+        diagnostics_->close();
+        return conclusion_.expire_within(is_remote_ && how == Link::End::closed ? time_to_kill_ranks : 0);
+    }
     const bool words_may_come = diagnostics_->is_open() || !contact_.empty();  // those of srun reach its Step
     conclusion_.expire_within(how == Link::End::closed && words_may_come ? wait_for_last_words : 0);
 }
@@ -122,9 +150,16 @@ void Branch::conclude() {
     diagnostics_->close();
     if (process_ != 0) kill(process_, SIGTERM);
     if (fault_.empty()) return;
+    if (charges_ && link_->greeted()) return report_loss();
     const std::string text = with_quotation(std::exchange(fault_, {}), last_words_);
     if (!link_->greeted()) return superior_.tell({Message::Kind::refused, 1, text});
     superior_.tell({contact_.empty() ? Message::Kind::failure : Message::Kind::lost, 1, "mpiexec: " + text});
+}
+
+// In one line. Nobody waits for the start of ranks that are lost.
+void Branch::report_loss() {
+    superior_.tell({Message::Kind::host_lost, 1, "mpiexec: " + std::exchange(fault_, {}), launch::encode(*charges_)});
+    if (!started_) superior_.tell({.kind = Message::Kind::started, .job = charges_->job});
 }
 
 }  // namespace tern::mpiexec

@@ -5,6 +5,7 @@
 
 #include "mpiexec/link.hpp"
 #include "mpiexec/plan.hpp"
+#include "mpiexec/roster.hpp"
 
 namespace tern::mpiexec {
 
@@ -16,14 +17,15 @@ std::string with_quotation(std::string text, std::string_view words);
 class Branch {
 public:
     // Starts the agent of `plan.here`, or connects to it if it has a contact. Its messages go to `superior`, and so
-    // does a `refused`, `failure` or `lost` if it is lost.
+    // does a `refused`, `failure`, `lost` or `host_lost` if it is lost.
     Branch(const Plan& plan, const Launcher& launcher, Superior superior);
 
-    void send(const Message& message) { link_->send(message); }
+    void send(const Message& message);
     void stop(int signal);
     void child_exited(pid_t child);
     bool ended() const { return !link_->is_open() && fault_.empty(); }
     bool has_ranks() const { return !ended() && !done_; }
+    bool holds_up_fence() const { return has_ranks() && !at_fence_; }
     bool exited() const { return ended() && process_ == 0; }
 
 private:
@@ -33,12 +35,17 @@ private:
     void link_ended(Link::End how);
     void read_diagnostics();
     void conclude();
+    void report_loss();
 
     std::string host_;
     Contact contact_;
     Superior superior_;
     pid_t process_ = 0;
+    bool started_ = false;
+    bool at_fence_ = false;
     bool done_ = false;
+    std::optional<Charges> charges_;  // if failures are tolerated
+    bool is_remote_;
     std::string fault_;       // until it is reported
     std::string last_words_;  // the end of what ssh and the agent wrote to standard error
 

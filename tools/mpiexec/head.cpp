@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "launch/archive.hpp"
+
 namespace tern::mpiexec {
 namespace {
 
@@ -17,6 +19,13 @@ bool may_read_input() {
     return foreground < 0 || foreground == getpgrp();
 }
 
+std::optional<Roster> make_roster(const Plan& plan, Recipient agent) {
+    if (!plan.tolerates_failures()) return {};
+    Roster roster(std::move(agent));
+    roster.enrol(plan.id, plan.size);
+    return roster;
+}
+
 }  // namespace
 
 Head::Head(Plan plan, OutputStyle style, std::optional<double> timeout_seconds)
@@ -26,6 +35,7 @@ Head::Head(Plan plan, OutputStyle style, std::optional<double> timeout_seconds)
       input_wanted_(plan.input_rank >= 0),
       last_job_id_(plan.id),
       proctable_(plan),
+      roster_(make_roster(plan, [this](const Message& news) { agent_.obey(news); })),
       agent_(std::move(plan),
              {[this](const Message& message) { handle(message); }, [this] { return outputs_.congested(); }}) {
     if (!input_is_read_here_)
@@ -48,6 +58,7 @@ int Head::run() {
     agent_.start(input_is_read_here_ ? duplicate(STDIN_FILENO) : Descriptor());
     run_until([this] { return agent_.finish_if_done() || out_of_patience_; });
     input_.reset();
+    if (roster_ && !roster_->has_survivors()) end_job(status_of_last_loss_, "mpiexec: no rank has survived");
     outputs_.finish_output();
     run_until(all_shown);
     outputs_.finish_errors(post_mortem_.explain(last_message_));
@@ -70,10 +81,23 @@ void Head::handle(const Message& message) {
             if (!ending_ && status_ == 0) status_ = message.number;
             break;
         case Message::Kind::joined:
-        case Message::Kind::all_needed:
         case Message::Kind::absent: attendance_.note(message); break;
-        case Message::Kind::id_wanted: agent_.obey({.kind = Message::Kind::id, .job = next_job_id()}); break;
-        case Message::Kind::done: agent_.obey({Message::Kind::release}); break;
+        case Message::Kind::all_needed: attendance_.note(message); [[fallthrough]];
+        case Message::Kind::activated:
+        case Message::Kind::finalised:
+        case Message::Kind::exited:
+        case Message::Kind::died:
+        case Message::Kind::release_wanted:
+        case Message::Kind::disbanded:
+            if (roster_ && !ending_) roster_->note(message);
+            break;
+        case Message::Kind::obituary: report_loss(message.number, message.text); break;
+        case Message::Kind::host_lost: on_host_lost(message); break;
+        case Message::Kind::id_wanted: give_id(message); break;
+        case Message::Kind::spawn_at_head: spawn(message); break;
+        case Message::Kind::done:  // nobody is left to end what lost ranks have started
+            agent_.obey({roster_ && roster_->has_losses() ? Message::Kind::stop : Message::Kind::release, SIGTERM});
+            break;
         case Message::Kind::put:
             if (is_service_name(message.key)) service_names_[message.key] = message.text;
             break;
@@ -91,6 +115,35 @@ void Head::answer(const Message& get) {
     const auto name = service_names_.find(get.key);
     agent_.obey(
         {.kind = Message::Kind::value, .text = name == service_names_.end() ? "" : name->second, .key = get.key});
+}
+
+void Head::give_id(const Message& wanted) {
+    const std::uint32_t id = next_job_id();
+    if (roster_) roster_->enrol(id, wanted.number);
+    agent_.obey({.kind = Message::Kind::id, .job = id});
+}
+
+void Head::spawn(const Message& request) {
+    agent_.spawn(launch::decode<launch::SpawnRequest>(request.text), [this, key = request.key](const Message& result) {
+        agent_.obey({.kind = Message::Kind::spawned, .text = result.text, .key = key});
+    });
+}
+
+void Head::on_absence(ProcessId process, const std::string& message) {
+    if (!roster_) return end_job(1, message);
+    if (!ending_ && !roster_->lose({process.job, {process.rank}}).empty()) report_loss(1, message);
+}
+
+void Head::on_host_lost(const Message& message) {
+    if (ending_) return;
+    const std::vector<ProcessId> lost = roster_->lose(launch::decode<Charges>(message.key));
+    if (!lost.empty()) report_loss(message.number, message.text);
+}
+
+void Head::report_loss(int status, const std::string& message) {
+    if (ending_) return;
+    status_of_last_loss_ = status;
+    outputs_.add({Message::Kind::error_output, Message::own_words, message + '\n'});
 }
 
 // An odd step gives every id once before any comes again. A long one keeps ids apart in tables that hash them.

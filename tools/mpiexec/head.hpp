@@ -1,5 +1,6 @@
 // The top of a job's tree, in the mpiexec that the user started: it shows the output, keeps the service names,
-// and decides when the job ends and with which status. Only the first fault is reported.
+// and decides when the job ends and with which status. Only the first fault is reported, but every loss that is
+// tolerated.
 #pragma once
 
 #include <unordered_map>
@@ -9,6 +10,7 @@
 #include "mpiexec/outputs.hpp"
 #include "mpiexec/post_mortem.hpp"
 #include "mpiexec/proctable.hpp"
+#include "mpiexec/roster.hpp"
 #include "mpiexec/surveyor.hpp"
 
 namespace tern::mpiexec {
@@ -24,6 +26,11 @@ private:
     void handle(const Message& message);
     void answer(const Message& get);
     void end_job(int status, const std::string& message, Signal signal = {});
+    void give_id(const Message& wanted);
+    void spawn(const Message& request);
+    void on_absence(ProcessId process, const std::string& message);
+    void on_host_lost(const Message& message);
+    void report_loss(int status, const std::string& message);
     std::uint32_t next_job_id();
     void on_signal();
     void on_write_error(int error);
@@ -35,15 +42,18 @@ private:
     bool input_wanted_;
     std::uint32_t last_job_id_;
     Proctable proctable_;
+    std::optional<Roster> roster_;  // if failures are tolerated
     Agent agent_;
     Surveyor surveyor_{[this](const Message& message) { agent_.obey(message); }};
 
     std::unordered_map<std::string, std::string> service_names_;
-    Attendance attendance_{surveyor_, [this](const std::string& message) { end_job(1, message); }};
+    Attendance attendance_{surveyor_,
+                           [this](ProcessId process, const std::string& message) { on_absence(process, message); }};
 
     bool ending_ = false;
     bool out_of_patience_ = false;
     int status_ = 0;
+    int status_of_last_loss_ = 1;
     std::string last_message_;
     PostMortem post_mortem_{last_job_id_};
 

@@ -25,7 +25,7 @@ struct Message {
         joined,        // some rank has initialised MPI
         all_needed,    // and in a way that needs every rank of its job
         absent,        // rank `number`, whose name is `text`, has exited without doing so
-        id_wanted,     // for a job that is to be spawned
+        id_wanted,     // for a job of `number` ranks that is to be spawned
         put,           // `key` has the value `text`
         get,           // asks for the value of `key`
         fence,         // the sender and all below it have reached the barrier
@@ -34,17 +34,30 @@ struct Message {
         done,      // all ranks here and below have ended, but other processes remain; answered by `release` or `stop`
         finished,  // an agent's last message
 
+        // The same way, only where failures are tolerated.
+        activated,       // rank `number` has started MPI
+        finalised,       // and ended it
+        exited,          // it has ended well
+        died,            // it can no longer run, and has not ended well
+        obituary,        // `text` says how a rank has died, and `number` is its status
+        host_lost,       // `text` says which; `key` is the Charges of its agent
+        release_wanted,  // by rank `number`; `text` is a ReleaseRequest
+        disbanded,       // the job could not be spawned
+        spawn_at_head,   // a `spawn` whose job must not depend on the spawner's host; `key` comes back in `spawned`
+
         // Towards the ranks.
-        plan,     // the first message to an agent; `number` says whether ssh has started it
-        value,    // answers `get` with `key` and `text`, which is empty if there is no value
-        fenced,   // all ranks have reached the barrier
-        spawned,  // answers `spawn`; `text` is empty, or says why it failed
-        id,       // answers the oldest `id_wanted` with `job`
-        input,    // `text` for a rank's standard input; empty at its end
-        survey,   // tell what the ranks are doing; with a `text`, take their stacks too
-        signal,   // pass signal `number` on
-        stop,     // end the ranks, beginning with signal `number`
-        release,  // the job has ended well, so what its ranks have left running may stay
+        plan,      // the first message to an agent; `number` says whether ssh has started it
+        value,     // answers `get` with `key` and `text`, which is empty if there is no value
+        fenced,    // all ranks have reached the barrier
+        spawned,   // answers `spawn`; `text` is empty, or says why it failed
+        id,        // answers the oldest `id_wanted` with `job`
+        input,     // `text` for a rank's standard input; empty at its end
+        survey,    // tell what the ranks are doing; with a `text`, take their stacks too
+        signal,    // pass signal `number` on
+        stop,      // end the ranks, beginning with signal `number`
+        release,   // the job has ended well, so what its ranks have left running may stay
+        losses,    // `text` lists the next entries of the log
+        released,  // `text` lists Releases
 
         heartbeat,  // `text`, if any, is the SSH_CONNECTION that the link runs over
     };

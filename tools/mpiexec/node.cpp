@@ -49,7 +49,7 @@ Node::Node(const Plan& plan, Descriptor input, Wiring wiring)
 }
 
 void Node::check_file_limit() const {
-    constexpr rlim_t files_per_rank = 3;  // two pipes and a socket
+    const rlim_t files_per_rank = plan_.tolerates_failures() ? 4 : 3;  // two pipes, a socket and one for news
     constexpr rlim_t other_files = 32;
     const rlim_t needed = files_per_rank * size_ + other_files;
     rlimit limit{};
@@ -112,13 +112,26 @@ void Node::start_next_rank() {
     const Superior superior = superior_of(index);
     Descriptor input =
         number == plan_.input_rank ? std::move(input_) : Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC));
-    if (plan_.adopts_parent) return ranks_.emplace_back(number, name, superior).adopt({std::move(input), getppid()});
+    if (plan_.adopts_parent)
+        return ranks_.emplace_back(plan_, number, name, superior).adopt({std::move(input), getppid()});
 
     Command command = commands_.at(plan_.app_number_of(number));
     add_rank_variables(command.environment, number, plan_.size, index, size_);
     command.streams[STDIN_FILENO] = input.get();
     if (!shares_.empty()) command.processors = &shares_[index].processors;
-    ranks_.emplace_back(number, name, superior).start(std::move(command), plan_);
+    ranks_.emplace_back(plan_, number, name, superior).start(std::move(command));
+}
+
+void Node::spread_losses() {
+    for (Rank& rank : ranks_) {
+        if (rank.news()) rank.news()->flush();
+    }
+}
+
+void Node::release(const Release& release) {
+    if (release.job != plan_.id) return;
+    const auto [machine, index] = placement_.seat_of(release.rank);
+    if (machine == plan_.here.machine && ranks_[index].news()) ranks_[index].news()->release(release.serial);
 }
 
 // Takes all who wait, since a turn of the event loop costs time for every rank.
@@ -160,6 +173,10 @@ void Node::admit(launch::Caller caller, int number) {
     const auto [machine, index] = placement_.seat_of(number);
     if (machine != plan_.here.machine || index >= std::ssize(ranks_)) return;
 
+    if (ranks_[index].is_forfeited()) {
+        if (caller.process != 0) kill(caller.process, SIGKILL);
+        return;
+    }
     if (ranks_[index].taken()) {
         launch::send_all(caller.socket.get(), "cmd=taken\n");
         return;
@@ -169,9 +186,9 @@ void Node::admit(launch::Caller caller, int number) {
     for (const Share& share : shares_) locations += fmt::format("{}.{},", share.location.socket, share.location.cache);
     const std::string welcome = fmt::format(
         "cmd=joined version={} id={} key={} size={} appnum={} universe={} crowded={:d} mapping={} locations={} "
-        "parent={}",
+        "parent={} supervisor={}",
         TERN_VERSION, plan_.id, key, plan_.size, plan_.app_number_of(number), plan_.universe_size, crowded_,
-        plan_.mapping, locations, launch::to_hex(plan_.parent_port));
+        plan_.mapping, locations, launch::to_hex(plan_.parent_port), plan_.supervisor);
     ranks_[index].admit(std::move(caller), welcome, memory_.get());
 }
 

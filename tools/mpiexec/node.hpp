@@ -7,6 +7,7 @@
 
 #include "mpiexec/binding.hpp"
 #include "mpiexec/rank.hpp"
+#include "mpiexec/roster.hpp"
 
 namespace tern::mpiexec {
 
@@ -20,6 +21,11 @@ public:
 
     // Adds to ranks(), once earlier calls have found all programs. So a bad one stops the job before any has run.
     void start_next_rank();
+
+    // For when the plan's log has grown.
+    void spread_losses();
+    // Ignores one for a rank elsewhere.
+    void release(const Release& release);
 
     int size() const { return size_; }
     std::deque<Rank>& ranks() { return ranks_; }

@@ -34,6 +34,7 @@ public:
     void choose_display();
     void ignore(const std::string& text = "") { options.ignored.push_back(flag_ + text); }
     void choose_launcher();
+    void choose_tolerance();
     void include_file();
     void add_hosts(const HostList& hosts);
 
@@ -137,6 +138,9 @@ constexpr Flag flags[] = {
      [](Parser& p) { p.options.quiet = true; }},
     {"timeout", "--timeout SECONDS", "end the job after this time, with status 124",
      [](Parser& p) { p.set_timeout(p.value()); }},
+    {"with-ft", "--with-ft ulfm", "go on when ranks or hosts are lost", [](Parser& p) { p.choose_tolerance(); }},
+    {"disable-auto-cleanup", "-disable-auto-cleanup", "the same",
+     [](Parser& p) { p.options.tolerates_failures = true; }},
     {"summary", "--summary", "show at the end where the time and Tern's memory went",
      [](Parser& p) { p.options.variables.emplace_back("TERN_SUMMARY=on"); }},
     {"check", "--check", "look for faults in the program's use of MPI, at some cost in speed",
@@ -333,6 +337,18 @@ void Parser::choose_launcher() {
                                                              {"flux", {}}});
     options.launcher.kind = kind.value_or(ssh);
     options.launcher_chosen = kind.has_value();
+}
+
+void Parser::choose_tolerance() {
+    options.tolerates_failures = choose<bool>(flag_, value(),
+                                              {{"ulfm", true},
+                                               {"mpi", true},
+                                               {"yes", true},
+                                               {"true", true},
+                                               {"1", true},
+                                               {"no", false},
+                                               {"false", false},
+                                               {"0", false}});
 }
 
 void Parser::add_hosts(const HostList& hosts) {

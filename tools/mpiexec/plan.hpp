@@ -90,6 +90,14 @@ struct Host {
     void serialise(auto& archive) { archive(name, machine, contact); }
 };
 
+// An entry of the log of losses.
+struct Loss {
+    std::uint32_t job = 0;
+    int rank = 0;
+
+    void serialise(auto& archive) { archive(job, rank); }
+};
+
 struct Plan {
     std::uint32_t id = 0;
     launch::JobKey key{};
@@ -108,6 +116,8 @@ struct Plan {
     bool shares_output = false;  // the job's only rank writes straight to mpiexec's output
     int input_rank = 0;          // which reads mpiexec's standard input; -1 for none
     int input_machine = 0;
+    std::uint32_t supervisor = 0;  // names the head, if failures are tolerated
+    std::vector<Loss> losses;      // the log, as far as this agent has it
 
     Host here;
     std::vector<Host> below;  // the hosts that this agent answers for, in the order of their machines
@@ -115,8 +125,10 @@ struct Plan {
     void serialise(auto& archive) {
         archive(id, key[0], key[1], size, universe_size, mapping, programs, variables, launch_directory, binding,
                 launcher, parent_port, other_ranks_here, output_to_terminal, shares_output, input_rank, input_machine,
-                here, below);
+                supervisor, losses, here, below);
     }
+
+    bool tolerates_failures() const { return supervisor != 0; }
 
     int app_number_of(int rank) const {
         int number = 0;

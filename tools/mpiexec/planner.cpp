@@ -183,6 +183,10 @@ Plan make_plan(const Options& options) {
               .launch_directory = launch::current_directory(),
               .launcher = options.launcher,
               .output_to_terminal = isatty(STDOUT_FILENO) != 0};
+    if (options.tolerates_failures) {
+        plan.supervisor = launch::random_value<std::uint32_t>() | 1;
+        plan.launcher.fan_out = most_hosts;  // so that no host depends on another
+    }
 
     const HostList allocation = slurm_allocation();
     if (!allocation.empty() && !options.launcher_chosen) plan.launcher.kind = Launcher::Kind::slurm;
@@ -224,6 +228,7 @@ Plan make_spawned_plan(const launch::SpawnRequest& request, const Plan& parent) 
     plan.parent_port = request.parent_port;
     plan.output_to_terminal = parent.output_to_terminal;
     plan.shares_output = false;
+    plan.supervisor = parent.supervisor;
     return plan;
 }
 

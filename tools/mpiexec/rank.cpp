@@ -8,8 +8,10 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "launch/archive.hpp"
 #include "launch/text.hpp"
 #include "mpiexec/proctable.hpp"
+#include "mpiexec/roster.hpp"
 
 namespace tern::mpiexec {
 namespace {
@@ -41,14 +43,14 @@ std::string get_result(const Message& value) {
     return value.text.empty() ? "cmd=get_result rc=-1" : "cmd=get_result rc=0 value=" + value.text;
 }
 
-Rank::Rank(int number, std::string name, Superior superior)
-    : number_(number), name_(std::move(name)), superior_(std::move(superior)) {}
+Rank::Rank(const Plan& plan, int number, std::string name, Superior superior)
+    : plan_(plan), number_(number), name_(std::move(name)), superior_(std::move(superior)) {}
 
-void Rank::start(Command command, const Plan& plan) {
+void Rank::start(Command command) {
     Descriptor output;
     Descriptor error_output;
-    if (!plan.shares_output) {
-        const bool terminal = plan.output_to_terminal && number_ < most_ranks_on_terminals;
+    if (!plan_.shares_output) {
+        const bool terminal = plan_.output_to_terminal && number_ < most_ranks_on_terminals;
         output = capture(output_, Kind::output, terminal ? open_terminal() : open_pipe());
         error_output = capture(error_output_, Kind::error_output, open_pipe());
         command.streams[STDOUT_FILENO] = output.get();
@@ -90,31 +92,75 @@ void Rank::adopt(launch::Caller caller) {
 
 void Rank::admit(launch::Caller caller, const std::string& welcome, int node_memory) {
     connect(std::move(caller));
-    if (member_ == process_) {
-        reply(welcome, std::array{node_memory});
+    std::vector descriptors{node_memory};
+    std::array<Descriptor, 2> news;
+    if (plan_.tolerates_failures()) {
+        news = launch::open_socket_pair(ErrorClass::other);
+        news_.emplace(std::move(news[0]), plan_.losses);
+        descriptors.push_back(news[1].get());
+    }
+    is_wrapped_ = member_ != process_;
+    if (!is_wrapped_) {
+        reply(welcome, descriptors);
     } else {
         // The kernel kills only our own children when we die.
         Pipe lifeline = open_pipe();
         lifeline_ = std::move(lifeline.write_end);
-        reply(welcome, std::array{node_memory, lifeline.read_end.get()});
+        descriptors.push_back(lifeline.read_end.get());
+        if (plan_.tolerates_failures()) watch_member();
+        reply(welcome, descriptors);
         superior_.tell(list_process(*this));
     }
     superior_.tell({Kind::joined});
 }
 
+// A process that the member has forked may hold its connection open.
+void Rank::watch_member() {
+    constexpr long pidfd_open_call = 434;  // on every architecture; older headers lack it
+    member_exit_.emplace(Descriptor(static_cast<int>(syscall(pidfd_open_call, member_, 0))), POLLIN, [this] {
+        member_exit_->close();
+        read_last_requests();
+        if (connected()) connection_ended();
+    });
+}
+
 void Rank::read_requests() {
-    if (!read_some(connection_->descriptor(), received_) || received_.size() > longest_request) {
-        connection_->close();
-        if (adopted_ && std::exchange(active_, false)) superior_.tell({Kind::failure, 0});
-        if (active_) vanished_.expire_within(wait_for_wrapper);
-    }
+    if (!read_some(connection_->descriptor(), received_) || received_.size() > longest_request)
+        return connection_ended();
     while (const std::optional<launch::PmiLine> request = launch::PmiLine::take_from(received_)) serve(*request);
+}
+
+void Rank::read_last_requests() {
+    while (connected() && connection_->serve_if_ready()) {
+    }
+}
+
+void Rank::connection_ended() {
+    connection_->close();
+    if (adopted_ && std::exchange(active_, false)) superior_.tell({Kind::failure, 0});
+    if (is_unfinished()) vanished_.expire_within(wait_for_wrapper);
+    report_fate();
+}
+
+void Rank::set_active(bool active) {
+    active_ = active;
+    finalised_ = !active;
+    if (plan_.tolerates_failures()) superior_.tell({active ? Kind::activated : Kind::finalised, number_});
+}
+
+void Rank::ask_for_release(const launch::PmiLine& request) const {
+    ReleaseRequest wish{request.number("serial")};
+    for (const std::string_view job : launch::split(request["jobs"], ","))
+        wish.jobs.push_back(launch::to_number<std::uint32_t>(job).value_or(0));
+    superior_.tell({Kind::release_wanted, number_, launch::encode(wish)});
 }
 
 void Rank::serve(const launch::PmiLine& request) {
     const std::string_view command = request["cmd"];
     if (command == "active") {
-        active_ = request["now"] == "1";
+        set_active(request["now"] == "1");
+    } else if (command == "release") {
+        ask_for_release(request);
     } else if (command == "all_needed") {
         superior_.tell({Kind::all_needed});
     } else if (command == "spoil") {
@@ -125,10 +171,12 @@ void Rank::serve(const launch::PmiLine& request) {
     } else if (command == "get") {
         superior_.tell({.kind = Kind::get, .key = key_in(request)});
     } else if (command == "barrier_in") {
+        at_fence_ = true;
         superior_.tell({Kind::fence});
     } else if (command == "spawn") {
         superior_.tell({.kind = Kind::spawn, .text = launch::from_hex(request["request"])});
     } else if (command == "abort") {
+        aborted_ = true;
         superior_.tell({Kind::failure, request.number("exitcode"), launch::from_hex(request["message"]), stack_});
     } else if (command == "stack") {
         stack_ = launch::from_hex(request["frames"]);
@@ -140,6 +188,7 @@ void Rank::serve(const launch::PmiLine& request) {
 }
 
 void Rank::answer(const Message& message) {
+    at_fence_ = false;
     if (message.kind == Kind::fenced)
         reply("cmd=barrier_out");
     else if (message.kind == Kind::spawned)
@@ -163,10 +212,11 @@ void Rank::signal(int number, bool wrapper_too) const {
 void Rank::child_exited(pid_t child, int wait_status) {
     if (child != process_) return;
     process_ = 0;
-    while (connected() && connection_->serve_if_ready()) {
-    }
+    read_last_requests();
     if (member_ == child) connection_->close();  // a process that it forked may hold the other end
     judge(wait_status);
+    has_been_judged_ = true;
+    report_fate();
 }
 
 void Rank::judge(int wait_status) {
@@ -184,7 +234,7 @@ void Rank::judge(int wait_status) {
         superior_.tell({Kind::absent, number_, name_});
     else if (!taken())
         fail_job(status, exit + " before any call of MPI_Init");
-    else if (active_ && (status != 0 || !connected()))
+    else if (is_unfinished() && (status != 0 || !connected()))
         fail_job(std::max(status, 1), exit + " without calling MPI_Finalize");
     else if (status != 0)
         superior_.tell({Kind::late_status, status});
@@ -192,7 +242,28 @@ void Rank::judge(int wait_status) {
 
 void Rank::fail_job(int status, const std::string& what) {
     active_ = false;
-    superior_.tell({Kind::failure, status, fmt::format("mpiexec: {} {}", name_, what)});
+    const std::string text = fmt::format("mpiexec: {} {}", name_, what);
+    if (!plan_.tolerates_failures()) return superior_.tell({Kind::failure, status, text});
+    if (std::exchange(has_failed_, true)) return;
+    superior_.tell({Kind::obituary, status, text});
+    lifeline_ = {};
+    if (process_ != 0 && !is_wrapped_) kill(process_, SIGKILL);
+    report_fate();
+}
+
+// Our own child has ended when we have reaped it, and a member under a wrapper when its connection has.
+void Rank::report_fate() {
+    if (!plan_.tolerates_failures() || has_died_ || has_exited_ || aborted_ || connected()) return;
+    if (!has_been_judged_ && !is_wrapped_) return;
+    if (has_failed_ || is_unfinished()) {
+        has_died_ = true;
+        lifeline_ = {};
+        news_.reset();
+        superior_.tell({Kind::died, number_});
+    } else if (has_been_judged_ && taken()) {
+        has_exited_ = true;
+        superior_.tell({Kind::exited, number_});
+    }
 }
 
 }  // namespace tern::mpiexec

@@ -1,6 +1,7 @@
 // One rank on this machine: its process, its output, its PMI connection, and the verdict when it ends.
 //
 // The process that we start may be a wrapper. The first one that joins under its rank number is the member.
+// Where failures are tolerated, a rank ends in `exited` or `died`, and the latter is said only once it cannot run.
 #pragma once
 
 #include <optional>
@@ -9,6 +10,7 @@
 #include "launch/pmi_line.hpp"
 #include "mpiexec/event_loop.hpp"
 #include "mpiexec/message.hpp"
+#include "mpiexec/news_feed.hpp"
 #include "mpiexec/process.hpp"
 
 namespace tern::mpiexec {
@@ -20,12 +22,14 @@ std::string get_result(const Message& value);
 class Rank {
 public:
     // `name` stands for it in messages, as in "rank 3 on host".
-    Rank(int number, std::string name, Superior superior);
+    Rank(const Plan& plan, int number, std::string name, Superior superior);
 
     // Takes over the command's output unless the plan shares ours.
-    void start(Command command, const Plan& plan);
+    void start(Command command);
 
     bool taken() const { return connection_.has_value(); }
+    // It has ended before any process joined, and the others no longer count on it.
+    bool is_forfeited() const { return plan_.tolerates_failures() && !taken() && process_ == 0; }
     // Makes the caller the member, and sends it the line `welcome` with the node's memory.
     void admit(launch::Caller caller, const std::string& welcome, int node_memory);
 
@@ -38,7 +42,11 @@ public:
     void signal(int number, bool wrapper_too) const;
     void child_exited(pid_t child, int wait_status);
 
-    bool running() const { return process_ != 0 || connected() || active_; }
+    // Null unless the member takes news.
+    NewsFeed* news() { return news_ ? &*news_ : nullptr; }
+
+    bool holds_up_fence() const { return running() && !at_fence_ && !has_died_; }
+    bool running() const { return process_ != 0 || connected() || active_ || (has_died_ && !has_failed_); }
     // The member, or until one has joined the process that we started; 0 once both have ended.
     pid_t process() const { return connected() ? member_ : process_; }
     int number() const { return number_; }
@@ -49,6 +57,8 @@ public:
 
 private:
     bool connected() const { return connection_ && connection_->is_open(); }
+    // A member that ends now has skipped MPI_Finalize. Survivors may wait even for one that was still starting.
+    bool is_unfinished() const { return active_ || (plan_.tolerates_failures() && taken() && !finalised_); }
     Descriptor capture(std::optional<Watch>& watch, Message::Kind kind, Pipe pipe);
     void connect(launch::Caller caller);
     void read_requests();
@@ -56,15 +66,30 @@ private:
     void reply(const std::string& line, std::span<const int> descriptors = {}) const;
     void judge(int wait_status);
     void fail_job(int status, const std::string& what);
+    void read_last_requests();
+    void connection_ended();
+    void set_active(bool active);
+    void ask_for_release(const launch::PmiLine& request) const;
+    void watch_member();
+    void report_fate();
 
+    const Plan& plan_;
     int number_;
     std::string name_;
     Superior superior_;
 
     pid_t process_ = 0;  // 0 once it has ended
     pid_t member_ = 0;
+    bool is_wrapped_ = false;
     bool adopted_ = false;
     bool active_ = false;
+    bool finalised_ = false;
+    bool at_fence_ = false;
+    bool aborted_ = false;
+    bool has_failed_ = false;  // and its obituary is out
+    bool has_been_judged_ = false;
+    bool has_died_ = false;
+    bool has_exited_ = false;
     std::string received_;
     std::string stack_;  // for its abort
     Descriptor lifeline_;
@@ -72,6 +97,8 @@ private:
     std::optional<Watch> output_;
     std::optional<Watch> error_output_;
     std::optional<Watch> connection_;
+    std::optional<Watch> member_exit_;
+    std::optional<NewsFeed> news_;
     Timer vanished_{[this] { fail_job(1, "ended without calling MPI_Finalize"); }};
 };
 

@@ -14,6 +14,28 @@
 namespace tern::mpiexec {
 namespace {
 
+// Returns in a child. The parent holds the link open until it has killed all that a dead agent leaves behind, and the
+// child ends its ranks if the parent dies. So the link's end shows that none of them runs.
+void go_on_under_guard() {
+    const pid_t guard = getpid();
+    const pid_t agent = fork();
+    if (agent < 0) fail_with_errno(ErrorClass::other, "cannot start the agent");
+    if (agent == 0) {
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        if (getppid() != guard) _exit(1);
+        return;
+    }
+    sigset_t signals;
+    sigprocmask(SIG_BLOCK, nullptr, &signals);
+    int status = 0;
+    while (waitpid(agent, &status, WNOHANG) == 0) {
+        if (const int signal = sigwaitinfo(&signals, nullptr); signal > 0 && signal != SIGCHLD) kill(agent, signal);
+    }
+    if (status != 0) kill_descendants();
+    _exit(shell_status(status));
+}
+
 class RemoteAgent {
 public:
     RemoteAgent(Descriptor incoming, Descriptor outgoing)
@@ -35,6 +57,8 @@ private:
         if (message.number != 0) link_.set_carrier(std::string(launch::variable("SSH_CONNECTION")));
         auto plan = launch::decode<Plan>(message.text);
         host_ = plan.here.name;
+        tolerates_failures_ = plan.tolerates_failures();
+        if (tolerates_failures_) go_on_under_guard();
         adopt_default_variables(plan.launcher.batch_job);
         agent_.emplace(std::move(plan), Superior{[this](const Message& report) { link_.send(report); },
                                                  [this] { return link_.congested(); }});
@@ -49,11 +73,16 @@ private:
         const int signal = read_signal(signals_.descriptor()).number;
         if (signal == SIGCHLD && agent_) agent_->reap_children();
         if (signal == SIGCHLD || signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGTSTP) return;
+        if (tolerates_failures_) {  // the host is going down, and the job need not
+            kill_descendants();
+            _exit(128 + signal);
+        }
         link_.send({Message::Kind::failure, 128 + signal,
                     fmt::format("mpiexec: the job was ended on host {} by {}", host_, describe_signal(signal))});
     }
 
     std::string host_;
+    bool tolerates_failures_ = false;
     Watch signals_{become_supervisor(), POLLIN, [this] { on_signal(); }};
     Link link_;
     std::optional<Agent> agent_;

@@ -1,0 +1,36 @@
+#include "launch/losses.hpp"
+
+#include <sys/socket.h>
+
+#include "base/system.hpp"
+#include "launch/mpiexec_client.hpp"
+#include "launch/text.hpp"
+
+namespace tern::launch {
+
+News NewsChannel::take() {
+    const ErrnoKeeper keeper;
+    char block[4096];
+    for (ssize_t length = 0; (length = recv(socket_.get(), block, sizeof block, MSG_DONTWAIT)) > 0;)
+        received_.append(block, length);
+
+    News news;
+    while (const std::optional<PmiLine> line = PmiLine::take_from(received_)) {
+        if ((*line)["cmd"] == "lost")
+            news.losses.push_back({to_number<std::uint32_t>((*line)["job"]).value(), line->number("rank")});
+        else
+            news.is_released |= line->number("serial") == serial_;
+    }
+    return news;
+}
+
+int news_descriptor() { return launching_mpiexec()->news().descriptor(); }
+
+News take_news() { return launching_mpiexec()->news().take(); }
+
+void ask_for_release(std::span<const std::uint32_t> jobs) {
+    const ErrnoKeeper keeper;
+    launching_mpiexec()->ask_for_release(jobs);
+}
+
+}  // namespace tern::launch

@@ -1,5 +1,5 @@
 # The core, compiled once for all binary interfaces. A layer may include only the layers before it.
-set(layers base launch survey datatype transport engine protocol p2p coll comm rma io tool)
+set(layers base launch survey datatype gpu transport engine protocol p2p coll comm rma io tool)
 
 find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 

@@ -19,6 +19,7 @@ SECTIONS {
         *tern_tool.dir/*(.text.*unreceived* .text.*over_all_ranks* .text.*count_discarded* .text.*unfinished_work*)
         *tern_tool.dir/*(.text.*start_referee* .text.*stop_referee* .text.*conclude_requested* .text.*start_checking*)
         *(.text.*install_deadlock_watch* .text._ZNKSt17basic_string_view*)
+        *tern_gpu.dir/*(.text.*watch_for_driver* .text.*list_libraries* .text.*keep_loaded* .text.*is_driver_file*)
         *tern_launch.dir/*(.text._Z*)
         *tern_base.dir/*(.text._Z*4tern*)
         *(.text._ZN3fmt*vformat* .text._ZN3fmt*parse_replacement_field* .text._ZN3fmt*copy_str* .text._ZN3fmt*6detail6buffer*)

@@ -6,6 +6,7 @@
 #include "base/settings.hpp"
 #include "datatype/op.hpp"
 #include "engine/waiter.hpp"
+#include "gpu/presence.hpp"
 #include "launch/heap.hpp"
 #include "launch/job.hpp"
 #include "launch/machine.hpp"
@@ -33,6 +34,7 @@ ProcessId this_process() { return {launch::job().id, launch::job().rank}; }
 void Engine::start() {
     if (setting(Setting::summary)) survey::record_network_footprint();
     first_.transport.open_first();
+    gpu::watch_for_driver();
     Request::create_predefined();
     crowded_ = launch::job().crowded;
     first_.pace = initial_pace();

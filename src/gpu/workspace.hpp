@@ -1,0 +1,75 @@
+// What Tern holds in one of the program's contexts: a fixed pool of pinned buffers with their streams, scratch memory
+// on the device, and mappings. Each is made at its first use, and goes with the context.
+//
+// The program may destroy a context at any time between transfers, so a workspace is reached only from a buffer that
+// is in use.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "gpu/ipc.hpp"
+
+namespace tern::gpu {
+
+class Workspace;
+
+// A stream and two pinned buffers, lent to one transfer. Its copies have finished when it goes back.
+class Channel {
+public:
+    // Long enough to hide the few microseconds that a call to the driver takes.
+    static constexpr Count buffer_bytes = 256_KiB;
+
+    // It waits only for threads that are copying right now.
+    explicit Channel(Workspace& owner);
+    ~Channel();
+    Channel(const Channel&) = delete;
+    Channel& operator=(const Channel&) = delete;
+
+    // Whether the pool can do without it between calls.
+    bool may_be_kept() const;
+
+    // These need the context to be current.
+    std::byte* buffer(int which) const;
+    driver::Stream start();  // for a copy
+    void wait();
+
+private:
+    Workspace& owner_;
+    int index_ = 0;
+    bool is_busy_ = false;
+};
+
+class Workspace {
+public:
+    static constexpr Count scratch_bytes = 4_MiB;
+
+    // The context must be current.
+    static Workspace& of(driver::Context context);
+    static Holdings total_holdings();
+
+    std::mutex scratch_mutex;
+    std::byte* scratch();
+
+    Mappings mappings;
+
+private:
+    friend Channel;
+
+    static constexpr int channel_count = 32;
+    static constexpr int channels_never_kept = 4;
+    static constexpr Count pinned_bytes = channel_count * 2 * Channel::buffer_bytes;
+
+    Workspace(driver::Context context, std::uint64_t id) : context_(context), id_(id) {}
+
+    driver::Context context_;
+    std::uint64_t id_;
+    std::mutex mutex_;
+    std::condition_variable channel_returned_;
+    std::uint32_t free_channels_ = ~0U;  // a bit for each
+    driver::Stream streams_[channel_count]{};
+    std::atomic<std::byte*> pinned_ = nullptr;
+    std::atomic<std::byte*> scratch_ = nullptr;
+};
+
+}  // namespace tern::gpu

@@ -95,6 +95,8 @@ struct Callback {
 struct NetworkTraffic {
     std::uint64_t sent = 0;
     std::uint64_t received = 0;
+    std::int64_t written_off =
+        0;  // the part of `sent - received` that is with lost processes, but for dispensable packets
 };
 
 }  // namespace tern::transport

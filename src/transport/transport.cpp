@@ -38,6 +38,7 @@ void Transport::open_network() {
     } catch (const Error& error) {
         fail(error.error_class(), "{}{}", error.what(), launch::tight_limits());
     }
+    for (const ProcessId process : std::exchange(lost_before_network_, {})) network_->lose(process);
     has_rdma_ = network_->has_rdma();
     has_network_.store(true, std::memory_order_relaxed);
     // A sleeping thread must now listen to the network too.
@@ -105,7 +106,8 @@ void Transport::send_bulk(Route& route, BulkTicket ticket, std::span<std::byte> 
 }
 
 void Transport::lose(ProcessId process) {
-    if (network_) network_->lose(process);
+    if (network_) return network_->lose(process);
+    lost_before_network_.push_back(process);
 }
 
 std::string Transport::contact() {

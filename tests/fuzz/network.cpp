@@ -40,7 +40,8 @@ struct Station {
     ProcessId rank = other_rank();
     Endpoint endpoint{tern::launch::job()};
     Directory directory{endpoint};
-    Sender sender{endpoint, directory.self()};  // never flushed
+    Faults faults;
+    Sender sender{endpoint, directory.self(), faults};  // never flushed
     Receiver receiver{endpoint, directory, sender};
 };
 

@@ -53,7 +53,7 @@ std::uint64_t SideChannel::packets_received() const {
 
 std::int64_t SideChannel::packets_in_network() const {
     const transport::NetworkTraffic traffic = engine.transport().network_traffic();
-    return static_cast<std::int64_t>(traffic.sent - traffic.received) - own_in_network_;
+    return static_cast<std::int64_t>(traffic.sent - traffic.received) - traffic.written_off - own_in_network_;
 }
 
 }  // namespace tern::tool

@@ -8,15 +8,25 @@
 #include <unordered_map>
 
 #include "transport/fabric/buffer_pool.hpp"
-#include "transport/fabric/connection.hpp"
+#include "transport/fabric/faults.hpp"
 
 namespace tern::transport::fabric {
 
+struct Unfinished;
+
 // `bytes` is the piece under way.
-struct BulkTransfer : Work {
+struct BulkTransfer : Work, Link<Unfinished> {
+    enum class State {
+        waiting,  // in a queue
+        posted,
+        collected,  // its completion waits for a poll
+        stopped,    // it has failed, or its peer is lost
+    };
+
     Connection* peer;
     std::span<std::byte> rest;
-    Callback done;
+    Callback done;  // has no function once it has been called
+    State state = State::waiting;
     BulkTicket ticket = BulkTicket::none;
 
     // For RDMA. The buffer is either registered or copied.
@@ -24,11 +34,18 @@ struct BulkTransfer : Work {
     RegistrationId registration = RegistrationId::none;
     Work* stage = nullptr;
     std::byte* unstaged = nullptr;
+
+    // Once its peer is lost.
+    int rounds_since_loss = 0;
+    std::unique_ptr<std::byte[]> sink;  // takes the place of a receive's buffer
+    Region abandoned_region;
 };
 
 class BulkMover {
 public:
-    BulkMover(Endpoint& endpoint, const Contact& self, std::size_t most_receives);
+    BulkMover(Endpoint& endpoint, const Contact& self, Faults& faults, std::size_t most_receives);
+    // The endpoint must have been shut down.
+    ~BulkMover();
 
     // These are as in Transport.
     BulkTicket receive(Connection& peer, std::span<std::byte> buffer, Callback done);
@@ -42,14 +59,23 @@ public:
     // Posts what the provider could not take before. Tells whether it took any.
     bool flush();
 
-    // A piece is done. After the last one this calls back and frees the transfer.
+    // A piece is done. After the last one this calls back and frees the transfer. One that has failed is kept.
     void completed(BulkTransfer& transfer);
+
+    // Stops the transfers with a peer that is lost. wind_up() calls back for them, which is for a poll that has taken
+    // all completions. It can become due in completed() too, and in note_round(), which tells whether it has.
+    void lose(Connection& peer);
+    bool note_round();
+    bool must_wind_up() const { return must_wind_up_; }
+    void wind_up();
 
     bool has_waiting() const { return !peers_with_waiting_.empty() || !waiting_receives_.empty(); }
     bool has_posted() const { return posted_ > 0; }
     std::uint64_t transfers_received() const { return transfers_received_; }
 
 private:
+    using Transfers = List<BulkTransfer, Unfinished>;
+
     struct Registered {
         Region region;
         std::size_t size;
@@ -58,6 +84,9 @@ private:
     static std::unique_ptr<BulkTransfer> make_transfer(Work::Kind kind, Connection& peer, std::span<std::byte> buffer,
                                                        Callback done);
     void start(std::unique_ptr<BulkTransfer> transfer);
+    void finish(BulkTransfer& transfer);
+    void wind_up(BulkTransfer& transfer);
+    bool try_post_sink(BulkTransfer& receive);
     void cut_piece(BulkTransfer& transfer) const;
     void wait_for_turn(BulkTransfer& transfer);
     bool try_post(BulkTransfer& transfer);
@@ -65,12 +94,17 @@ private:
 
     Endpoint& endpoint_;
     const Contact& self_;
+    Faults& faults_;
+    Transfers unfinished_;
     std::vector<Connection*> peers_with_waiting_;
     List<Work> waiting_receives_;
     std::size_t receives_left_;
     int posted_ = 0;  // of all but receives
     std::uint32_t last_ticket_;
     std::uint64_t transfers_received_ = 0;
+    bool must_wind_up_ = false;
+    bool counts_rounds_ = false;  // for some transfer with a lost peer
+    bool round_has_passed_ = false;
 
     BufferPool<Work> stages_;
     std::unordered_map<RegistrationId, Registered> registered_;

@@ -39,6 +39,7 @@ Connection* Directory::reach(ProcessId process) {
     const auto known = connections_.find(process.key());
     if (known != connections_.end() && (known->second.has_address() || known->second.has_ended()))
         return &known->second;
+    if (lost_.contains(process.key())) return &entry_for(process);
     if (published_name_.empty() || process.job != self_.process.job) return nullptr;
     const std::optional<std::string> published = launch::lookup(process.rank, published_name_);
     if (!published) {  // the fence has passed without that rank
@@ -51,17 +52,19 @@ Connection* Directory::reach(ProcessId process) {
     return &introduce(std::move(*contact));
 }
 
-Connection* Directory::entry_if_known(ProcessId process) {
-    const bool is_local = process.job == self_.process.job && launch::job().local_index_of(process.rank) >= 0;
-    return !is_local && job_keys_.contains(process.job) ? &entry_for(process) : nullptr;
+Connection* Directory::note_loss(ProcessId process) {
+    const bool is_new = lost_.insert(process.key()).second;
+    const auto known = connections_.find(process.key());
+    return is_new && known != connections_.end() ? &known->second : nullptr;
 }
 
 Connection& Directory::introduce(Contact contact) {
     if (const char* uuid = endpoint_.provider().uuid_variable; contact.provider != self_.provider)
         fail(ErrorClass::other,
-             "this process uses {}, but rank {} of job {:08x} uses another provider{}; give both the same {}",
+             "this process uses {}, but rank {} of job {:08x} uses another provider{}; give both the same {}{}",
              endpoint_.name(), contact.process.rank, contact.process.job, uuid ? " or UUID" : "",
-             uuid ? uuid : "version of libfabric and FI_PROVIDER");
+             uuid ? uuid : "version of libfabric and FI_PROVIDER",
+             endpoint_.provider().is_rxm() ? ", and let both or neither tolerate failures" : "");
     if (id_is_taken(contact))
         fail(ErrorClass::port,
              "two jobs that were started separately have both drawn the id {:08x}, and cannot be told apart; start one "
@@ -116,6 +119,10 @@ Connection& Directory::namesake(Contact contact) {
 Connection& Directory::entry_for(ProcessId process) {
     Connection& connection = connections_[process.key()];
     connection.contact.process = process;
+    if (lost_.contains(process.key())) {
+        connection.whereabouts = Connection::Whereabouts::ended;
+        connection.is_lost = true;
+    }
     return connection;
 }
 

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "base/system.hpp"
@@ -18,10 +19,11 @@ struct FrameBuffer : Work {
     bool has_packets = false;
     bool introduces = false;  // our contact precedes them
     bool needed = false;      // not all of them are optional
+    bool watched = false;     // one is optional but not dispensable, so a failure counts if the peer is in MPI
 };
 
 // Bulk data is not acknowledged, and may still lie in the kernel when its send completes. So before its sender ends, it
-// has a frame acknowledged that follows the data.
+// has a frame acknowledged that follows the data. So does the sender of a `watched` frame.
 enum class Receipt { none, due, requested };
 
 // The link is for the sender's list of connections with something to post.
@@ -44,13 +46,16 @@ struct Connection : Link<> {
         ended,        // so frames to it are discarded
     };
     Whereabouts whereabouts = Whereabouts::assumed_in_mpi;
-    bool is_lost = false;  // it has ended, and the layer above knows
-    bool heard = false;    // since the last round
+    bool has_fault = false;  // which ends the job unless it is lost soon; nothing is posted to it meanwhile
+    bool is_lost = false;    // it has ended, and the layer above knows
+    bool heard = false;      // since the last round
     unsigned rounds_in_doubt = 0;
     bool monitored = false;
     bool may_be_gone = false;  // a caller asks whether it is, and copes with that
     int send_error = 0;        // of a frame that may matter
     bool missed_data = false;  // something that it needed has certainly not reached it
+
+    std::int64_t traffic_balance = 0;  // what went to it less what came from it, without dispensable packets
 
     // Sending.
     FrameBuffer* filling = nullptr;  // has packets, and has not been posted
@@ -99,8 +104,8 @@ public:
     // Asks the launcher for the contact of a rank of this job. Null if the process is unknown.
     Connection* reach(ProcessId process);
 
-    // Null for a process of this machine, or of a job that has not been met.
-    Connection* entry_if_known(ProcessId process);
+    // Gives the process's connection if it has one, for the caller to give up. One that it gets later is lost already.
+    Connection* note_loss(ProcessId process);
 
     // Throws if the contact is of another provider, or of another job than the one known by its id.
     Connection& introduce(Contact contact);
@@ -123,6 +128,7 @@ private:
     Contact self_;
     std::string published_name_;
     std::unordered_map<std::uint64_t, Connection> connections_;
+    std::unordered_set<std::uint64_t> lost_;
     std::unordered_map<std::uint32_t, launch::JobKey> job_keys_;      // by id
     std::map<std::pair<launch::JobKey, int>, Connection> namesakes_;  // by job and rank
 };

@@ -87,6 +87,7 @@ void Endpoint::open(const fi_info& offer, const launch::Job& job) {
     injectable_peers_ = provider().is_verbs ? peers_with_reserved_completions(job) : FI_ADDR_NOTAVAIL;
     dialect_ = info_->fabric_attr->prov_name;
     if (provider().uuid_variable) dialect_ += launch::variable(provider().uuid_variable);
+    if (provider().is_rxm() && job.tolerates_failures) dialect_ += " with long buffers";  // rxm wants equal ones
 
     fi_av_attr table{.type = FI_AV_TABLE};
     check(open_into(fabric_, [&](auto** out) { return library().fabric(info_->fabric_attr, out, nullptr); }),
@@ -114,9 +115,9 @@ void Endpoint::plan_pinning() {
     setrlimit(RLIMIT_MEMLOCK, &limits);
     const std::optional<PinningLimit> limit = PinningLimit::of_this_process();
     if (!limit) return;
-    if (limit->bytes < PinningLimit::reserve)
+    if (limit->bytes < PinningLimit::reserve())
         fail(ErrorClass::other, "ulimit -l allows {} KiB, and it needs {}", limit->bytes / 1_KiB,
-             PinningLimit::reserve / 1_KiB);
+             PinningLimit::reserve() / 1_KiB);
     max_registered_size_ = limit->share();
 }
 
@@ -220,6 +221,8 @@ bool Endpoint::try_access(Work& work, fi_addr_t peer, RemoteBuffer there) {
 bool Endpoint::try_inject(std::span<const std::byte> bytes, fi_addr_t destination) {
     return accepted(fi_inject(endpoint_.get(), bytes.data(), bytes.size(), destination), "send");
 }
+
+void Endpoint::cancel_receive(Work& work) { fi_cancel(&endpoint_->fid, context_of(work)); }
 
 void Endpoint::collect(List<Work>& completed, Patience patience) {
     if (monotonic_time() - last_read_ > longest_gap_in_spin) launch::plug_standard_streams();

@@ -84,6 +84,9 @@ public:
     // A get or a put, which completes when the data is at its target.
     bool try_access(Work& work, fi_addr_t peer, RemoteBuffer there);
 
+    // It completes with FI_ECANCELED, unless its message has begun to arrive.
+    void cancel_receive(Work& work);
+
     // The bytes are copied at once, and no completion follows.
     bool may_inject(std::size_t size, fi_addr_t to) const {
         return size <= max_injected_size_ && to < injectable_peers_;

@@ -21,6 +21,8 @@ public:
     // It does nothing for a provider other than those of TCP.
     LinkMonitor(std::string_view provider, const Contact& self);
 
+    bool uses_tcp() const { return uses_tcp_; }
+
     // The peer must have an address. It may be added again.
     void add(Connection& peer);
 

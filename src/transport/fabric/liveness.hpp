@@ -1,4 +1,4 @@
-// Finds out what has become of the peers that this process waits for, and ends the job if that is a fault.
+// Finds out what has become of the peers that this process waits for, and reports it if that is a fault.
 //
 // Time decides only when to ask. A peer counts as gone once its Presence refuses a connection, or its host's kernel
 // answers no more keep-alives. So a peer may compute, swap or be stopped for any time.
@@ -9,11 +9,9 @@
 
 namespace tern::transport::fabric {
 
-[[noreturn]] void end_job(std::string_view reason);
-
 class Liveness {
 public:
-    Liveness(Endpoint& endpoint, Directory& directory, Sender& sender);
+    Liveness(Endpoint& endpoint, Directory& directory, Sender& sender, Faults& faults);
 
     // To be called a few times a second. Tells whether it has learnt something that a wait may depend on.
     bool make_round(Nanoseconds elapsed);
@@ -23,10 +21,13 @@ public:
 
     void note_failed_send(const FrameBuffer& buffer);
 
-    // Ends the job if a peer has missed data and gave no word of leaving. All that has arrived must have been handled.
+    // It is a fault if a peer has missed data and gave no word of leaving. All that has arrived must have been handled.
     void judge_missed_data();
 
-    [[noreturn]] void report_loss(const Connection& peer, int error) const;
+    void report_failure(Connection& peer, int error);
+
+    // Asks no more after it, and soon ends what connections are left.
+    void lose(Connection& peer);
 
 private:
     // Tries the port `in_mpi`, and if that refuses, `alive`.
@@ -36,6 +37,12 @@ private:
         bool asks_if_alive = false;
     };
 
+    struct RecentLoss {
+        const Connection* peer;
+        int rounds = 0;
+    };
+
+    void disconnect_lost_peers();
     bool is_awaited(const Connection& peer) const;
     void consider(Connection& peer);
     bool advance(Inquiry& inquiry);
@@ -47,8 +54,10 @@ private:
     Endpoint& endpoint_;
     Directory& directory_;
     Sender& sender_;
+    Faults& faults_;
     LinkMonitor links_;
     std::vector<Inquiry> inquiries_;
+    std::vector<RecentLoss> recent_losses_;
     bool has_news_ = false;
 };
 

@@ -108,10 +108,15 @@ Connection* Network::connection_to(ProcessId process) {
 
 void Network::lose(ProcessId process) {
     guarded([&] {
-        Connection* connection = directory_.entry_if_known(process);
+        Connection* connection = directory_.note_loss(process);
         if (!connection) return;
         connection->is_lost = true;
-        sender_.give_up(*connection);
+        connection->early = {};
+        written_off_ += connection->traffic_balance;
+        sender_.lose(*connection);
+        bulk_.lose(*connection);
+        liveness_.lose(*connection);
+        ring();
     });
 }
 
@@ -119,7 +124,9 @@ std::byte* Network::begin_packet(Connection& connection, const Header& header, s
     return guarded([&] {
         if (!connection.of_own_job()) notice_closed_connections();
         std::byte* payload = sender_.begin_packet(connection, header, size);
-        if (payload) mutex_.lock();
+        if (!payload) return payload;
+        mutex_.lock();
+        (connection.is_lost ? written_off_ : connection.traffic_balance) += header.kind != dispensable_kind;
         return payload;
     });
 }
@@ -150,6 +157,7 @@ BulkTicket Network::receive_bulk(Connection& connection, std::span<std::byte> bu
 void Network::send_bulk(Connection& connection, BulkTicket ticket, std::span<std::byte> buffer, Callback done) {
     guarded([&] {
         ++sent_;
+        ++(connection.is_lost ? written_off_ : connection.traffic_balance);
         bulk_.send(connection, ticket, buffer, done);
         keep_watch();
     });
@@ -192,6 +200,10 @@ bool Network::poll(Handler deliver) {
                 bulk_.completed(static_cast<BulkTransfer&>(*work));
             }
         }
+        if (bulk_.must_wind_up()) {
+            bulk_.wind_up();
+            moved = true;
+        }
         if (moved)
             flush();
         else if (sender_.take_news_of_loss())
@@ -218,10 +230,13 @@ bool Network::collect(Patience patience) {
             sender_.completed(buffer);
             continue;
         }
-        if (work->kind == Work::Kind::incoming_bulk && work->error == 0 && work->received != work->bytes.size())
-            work->error = FI_ETRUNC;
-        if (work->kind != Work::Kind::incoming_frame && work->error != 0)
-            liveness_.report_loss(*static_cast<BulkTransfer&>(*work).peer, work->error);
+        if (work->kind != Work::Kind::incoming_frame) {
+            auto& transfer = static_cast<BulkTransfer&>(*work);
+            transfer.state = BulkTransfer::State::collected;
+            if (work->kind == Work::Kind::incoming_bulk && work->error == 0 && work->received != work->bytes.size())
+                work->error = FI_ETRUNC;
+            if (work->error != 0) liveness_.report_failure(*transfer.peer, work->error);
+        }
         completed_.push_back(*work);
     }
     return true;
@@ -255,7 +270,10 @@ void Network::make_round() {
     });
     presence_.drop_callers();
     sender_.release_spare_buffers();
-    if (liveness_.make_round(now - std::exchange(last_round_, now))) ring();
+    const Nanoseconds elapsed = now - std::exchange(last_round_, now);
+    if (liveness_.make_round(elapsed)) ring();
+    if (bulk_.note_round()) ring();
+    faults_.make_round(elapsed);
 }
 
 // Sets the timer for whatever must go on even if the program makes no further call.
@@ -302,7 +320,8 @@ void Network::ring_on_arrival(Nanoseconds limit) {
     guarded([&] {
         polled_since_sleep_ = false;
         const int descriptor = endpoint_.wait_descriptor();
-        if (!completed_.empty() || receiver_.has_set_aside() || (descriptor >= 0 && !endpoint_.may_wait()))
+        if (!completed_.empty() || receiver_.has_set_aside() || bulk_.must_wind_up() ||
+            (descriptor >= 0 && !endpoint_.may_wait()))
             return ring();
         if (descriptor >= 0) return arrivals_.watch_once(descriptor);
         sleep_ends_ = std::max(sleep_ends_, monotonic_time() + limit);
@@ -321,6 +340,7 @@ void Network::begin_leaving() {
 // or prove to be outside MPI. Sends what is due for that, and tells whether all is done.
 bool Network::take_leave_of(Connection& connection) {
     if (connection.whereabouts != Connection::Whereabouts::assumed_in_mpi) return true;
+    if (connection.has_fault) return false;
     if (connection.left_before && !connection.contact.ports) connection.last_needed.reset();  // none can ask it
     if (connection.receipt == Receipt::due && !connection.has_bulk() && !connection.left_before &&
         sender_.begin_packet(connection, {receipt_kind}, 0)) {

@@ -2,7 +2,7 @@
 //
 // Callers hold the first shard's lock. The network's calls on the progress thread do not take that: they only post what
 // waits, collect completions and frames for the next poll, and ring the doorbell. A lock of its own keeps the two
-// apart. A failure of the network ends the job, as no call could be told what was lost.
+// apart. A failure of the network ends the job, as no call could be told what was lost; see Faults.
 #pragma once
 
 #include <mutex>
@@ -56,7 +56,9 @@ public:
     bool may_leave();
     void resume();
 
-    NetworkTraffic traffic() const { return {sent_, receiver_.packets_received() + bulk_.transfers_received()}; }
+    NetworkTraffic traffic() const {
+        return {sent_, receiver_.packets_received() + bulk_.transfers_received(), written_off_};
+    }
 
 private:
     template <class Action>
@@ -81,15 +83,18 @@ private:
     Endpoint endpoint_;
     Presence presence_{endpoint_};
     Directory directory_{endpoint_, presence_.ports()};
-    Sender sender_{endpoint_, directory_.self()};
+    Faults faults_;
+    Sender sender_{endpoint_, directory_.self(), faults_};
     Receiver receiver_{endpoint_, directory_, sender_};
-    BulkMover bulk_{endpoint_, directory_.self(), endpoint_.max_receives() - Receiver::buffer_count(endpoint_)};
-    Liveness liveness_{endpoint_, directory_, sender_};
+    BulkMover bulk_{endpoint_, directory_.self(), faults_,
+                    endpoint_.max_receives() - Receiver::buffer_count(endpoint_)};
+    Liveness liveness_{endpoint_, directory_, sender_, faults_};
     Timer timer_{[this] { timer_ran_out(); }};
     DescriptorWatch arrivals_{[this] { became_readable(); }};
 
     List<Work> completed_;  // left for a poll
     std::uint64_t sent_ = 0;
+    std::int64_t written_off_ = 0;
     Nanoseconds timer_delay_ = 0;  // as last set
     bool timer_is_for_waiting_work_ = false;
     bool polled_since_sleep_ = false;

@@ -15,6 +15,7 @@ struct Provider {
     // Its place in the order of preference, which is the same on all hosts.
     int standing() const;
     bool uses_sockets() const;
+    bool is_rxm() const { return name.ends_with("ofi_rxm"); }
 
     std::string_view name;
     bool has_rdma = false;         // its adapter reads and writes with no help from the target

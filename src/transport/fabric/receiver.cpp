@@ -75,7 +75,7 @@ void Receiver::completed(FrameBuffer& buffer, Handler deliver) {
     if (buffer.error != 0 || buffer.received > buffer.bytes.size()) return;
     const std::optional<Frame> frame = Frame::parse(buffer.bytes.first(buffer.received), directory_.self().key);
     Connection* connection = frame ? directory_.sender_of(*frame) : nullptr;
-    if (!connection) return;
+    if (!connection || connection->is_lost) return;
     if (connection->is_namesake) return sender_.request_header(*connection);
     if (frame->header.id_taken && !connection->settled) return take_refusal(*connection);
     take_news(*connection, *frame);
@@ -143,6 +143,7 @@ void Receiver::handle_in_turn(Connection& connection, std::span<const std::byte>
     }
     while (const std::optional<Packet> packet = take_packet(packets, connection.contact.process)) {
         connection.peer_waits |= packet->header.kind != dispensable_kind;
+        connection.traffic_balance -= packet->header.kind < dispensable_kind;
         if (deliver) hand_on(*packet, deliver);
     }
 }

@@ -39,8 +39,9 @@ std::byte* extend_padded(FrameBuffer& buffer, std::size_t size) {
 
 }  // namespace
 
-Sender::Sender(Endpoint& endpoint, const Contact& self)
+Sender::Sender(Endpoint& endpoint, const Contact& self, Faults& faults)
     : endpoint_(endpoint),
+      faults_(faults),
       self_(self),
       introduction_(self.encode()),
       pool_(endpoint, max_frame_size, frames_per_block, FI_SEND) {
@@ -62,7 +63,12 @@ std::byte* Sender::begin_packet(Connection& connection, const Header& header, st
             std::memcpy(extend_padded(*buffer, introduction_.size()), introduction_.data(), introduction_.size());
         connection.filling = buffer;
     }
-    connection.filling->needed |= !is_optional(header.kind) && header.kind != receipt_kind;
+    if (!is_optional(header.kind)) {
+        connection.filling->needed |= header.kind != receipt_kind;
+    } else if (header.kind != dispensable_kind) {
+        connection.filling->watched = true;
+        connection.receipt = Receipt::due;
+    }
     return write_packet_header(extend_padded(*connection.filling, needed), header, size);
 }
 
@@ -126,11 +132,19 @@ void Sender::follow_injections(Connection& connection) {
 void Sender::give_up(Connection& connection) {
     connection.whereabouts = Connection::Whereabouts::ended;
     // Of other frames nothing is known: they may have arrived, and their acknowledgement not.
-    connection.missed_data |= (connection.send_error != 0 && connection.kept.empty()) || connection.has_bulk();
+    connection.missed_data |=
+        (connection.send_error != 0 && connection.last_needed && connection.kept.empty()) || connection.has_bulk();
     connection.kept = {};
     connection.last_needed.reset();
     connection.acknowledged_by_peer = connection.next_to_send;
     discard_waiting(connection);
+}
+
+void Sender::lose(Connection& connection) {
+    give_up(connection);
+    connection.missed_data = false;
+    posted_ -= connection.frames_posted;
+    posted_to_lost_ += std::exchange(connection.frames_posted, 0);
 }
 
 void Sender::discard_waiting(Connection& connection) {
@@ -143,8 +157,12 @@ void Sender::discard_waiting(Connection& connection) {
 }
 
 void Sender::completed(FrameBuffer& buffer) {
-    --posted_;
-    --buffer.destination->frames_posted;
+    if (buffer.destination->is_lost) {
+        --posted_to_lost_;
+    } else {
+        --posted_;
+        --buffer.destination->frames_posted;
+    }
     pool_.give_back(buffer);
 }
 
@@ -155,7 +173,7 @@ FrameBuffer* Sender::start_frame(Connection& connection) {
     if (!buffer) return nullptr;
     buffer->kind = Work::Kind::outgoing_frame;
     buffer->destination = &connection;
-    buffer->has_packets = buffer->introduces = buffer->needed = false;
+    buffer->has_packets = buffer->introduces = buffer->needed = buffer->watched = false;
     buffer->bytes = {buffer->bytes.data(), sizeof(FrameHeader)};
     return buffer;
 }
@@ -178,7 +196,7 @@ bool Sender::try_post(Connection& connection) {
                              connection.is_namesake};
     std::memcpy(buffer->bytes.data(), &header, sizeof header);
     const bool injects = may_inject(*buffer);
-    if (!(injects ? endpoint_.try_inject(buffer->bytes, connection.address) : try_send(*buffer))) {
+    if (!(injects ? try_inject(*buffer) : try_send(*buffer))) {
         if (!buffer->has_packets) pool_.give_back(*buffer);
         return false;
     }
@@ -204,19 +222,26 @@ bool Sender::try_post(Connection& connection) {
 // Not where a completion matters: it tells that a new connection has failed, and that last words have left.
 bool Sender::may_inject(const FrameBuffer& buffer) const {
     const Connection& connection = *buffer.destination;
-    return buffer.has_packets && connection.settled && !leaving && !connection.left_before &&
+    return buffer.has_packets && !buffer.watched && connection.settled && !leaving && !connection.left_before &&
            connection.frames_posted == 0 && endpoint_.may_inject(buffer.bytes.size(), connection.address);
 }
 
 bool Sender::may_post_to(const Connection& connection) const {
-    return connection.frames_posted < (pool_.in_use() >= freely_shared_frames ? 1 : most_frames_posted_to_peer);
+    const bool is_scarce = pool_.in_use() >= freely_shared_frames + posted_to_lost_;
+    return connection.frames_posted < (is_scarce ? 1 : most_frames_posted_to_peer) && !connection.has_fault;
+}
+
+bool Sender::try_inject(FrameBuffer& buffer) {
+    Connection& peer = *buffer.destination;
+    return faults_.attempt(peer, [&] { return endpoint_.try_inject(buffer.bytes, peer.address); });
 }
 
 bool Sender::try_send(FrameBuffer& buffer) {
-    if (!buffer.destination->settled) launch::plug_standard_streams();  // the provider may open a socket
-    if (!endpoint_.try_send(buffer, buffer.destination->address)) return false;
+    Connection& peer = *buffer.destination;
+    if (!peer.settled) launch::plug_standard_streams();  // the provider may open a socket
+    if (!faults_.attempt(peer, [&] { return endpoint_.try_send(buffer, peer.address); })) return false;
     ++posted_;
-    ++buffer.destination->frames_posted;
+    ++peer.frames_posted;
     return true;
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/system.hpp"
 #include "transport/fabric/buffer_pool.hpp"
-#include "transport/fabric/connection.hpp"
+#include "transport/fabric/faults.hpp"
 
 namespace tern::transport::fabric {
 
@@ -15,7 +15,7 @@ inline constexpr int most_frames_posted_to_peer = 16;
 
 class Sender {
 public:
-    Sender(Endpoint& endpoint, const Contact& self);
+    Sender(Endpoint& endpoint, const Contact& self, Faults& faults);
 
     // Returns where the payload goes, or null if the window is full or the peer has its share of buffers.
     std::byte* begin_packet(Connection& connection, const Header& header, std::size_t size);
@@ -35,6 +35,8 @@ public:
 
     // For a peer that has ended: discards what is left for it, and all that follows.
     void give_up(Connection& connection);
+    // The same for one that is lost. Its posted frames count no more, as they may never complete.
+    void lose(Connection& connection);
     // Whether some connection has newly `missed_data`.
     bool take_news_of_loss() { return std::exchange(has_lost_data_, false); }
 
@@ -52,6 +54,7 @@ private:
     FrameBuffer* start_frame(Connection& connection);
     bool continues_burst(Connection& connection);
     bool try_post(Connection& connection);
+    bool try_inject(FrameBuffer& buffer);
     bool try_send(FrameBuffer& buffer);
     bool may_inject(const FrameBuffer& buffer) const;
     bool may_post_to(const Connection& connection) const;
@@ -59,11 +62,13 @@ private:
     void list(Connection& connection);
 
     Endpoint& endpoint_;
+    Faults& faults_;
     const Contact& self_;
     const std::string introduction_;
     BufferPool<FrameBuffer> pool_;
     List<Connection> waiting_;
     int posted_ = 0;
+    std::size_t posted_to_lost_ = 0;
     bool has_injected_ = false;
     bool has_lost_data_ = false;
     std::uint64_t epoch_ = 1;

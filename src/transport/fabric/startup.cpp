@@ -14,6 +14,7 @@
 #include <cstring>
 
 #include "launch/text.hpp"
+#include "transport/fabric/frame.hpp"
 #include "transport/fabric/library.hpp"
 
 namespace tern::transport::fabric {
@@ -64,6 +65,8 @@ bool has_slingshot() { return access("/sys/class/cxi", F_OK) == 0; }
 StartupScope::StartupScope(const launch::Job& job) {
     for (std::size_t number = 1; number < handlers_.size(); ++number)
         sigaction(static_cast<int>(number), nullptr, &handlers_[number]);
+    // When a peer dies within one of rxm's protocols for longer messages, rxm loses buffers or follows a stale pointer.
+    if (job.tolerates_failures) set_default("FI_OFI_RXM_BUFFER_SIZE", std::to_string(max_frame_size));
     for (const auto& [name, value] : fixed_defaults) set_default(name, value);
     for (const auto& [name, value] : uuid_variables(job)) set_default(name, value);
     if (!fork_copies_pinned_pages())

@@ -37,7 +37,7 @@ struct Pending {
 auto& pending = *new std::map<void*, Pending>;  // by context
 auto& noise = *new std::map<void*, Bytes>;      // likewise
 auto& held_back = *new std::vector<fi_cq_msg_entry>;
-auto& failures = *new std::vector<void*>;
+auto& failures = *new std::vector<fi_cq_err_entry>;
 
 template <class Post>
 ssize_t post(std::uint64_t direction, const void* buffer, std::size_t size, void* descriptor, void* context,
@@ -51,7 +51,7 @@ ssize_t post(std::uint64_t direction, const void* buffer, std::size_t size, void
     }
     *static_cast<fi_context2*>(context) = {};  // it is the provider's to write in
     if (direction == FI_SEND && (show(Quirk::cut) || has_dropped_out)) {
-        failures.push_back(context);
+        failures.push_back({.op_context = context, .err = FI_ECONNRESET});
     } else if (const ssize_t result = post_really(); result != 0) {
         return result;
     }
@@ -184,7 +184,7 @@ ssize_t read_queue(fid_cq* queue, void* buffer, std::size_t room) {
     while ((result = real_queue.read(queue, &entry, 1)) == 1)
         if (noise.erase(entry.op_context) == 0) held_back.push_back(entry);
     if (fi_cq_err_entry error{}; result == -FI_EAVAIL && real_queue.readerr(queue, &error, 0) == 1)
-        if (pending.contains(error.op_context)) failures.push_back(error.op_context);
+        if (pending.contains(error.op_context)) failures.push_back(error);
     if (!failures.empty()) return -FI_EAVAIL;
 
     std::size_t count = 0;
@@ -207,8 +207,8 @@ ssize_t read_queue_patiently(fid_cq* queue, void* buffer, std::size_t room, cons
 }
 
 ssize_t read_error(fid_cq* /*queue*/, fi_cq_err_entry* entry, std::uint64_t /*flags*/) {
-    entry->op_context = failures.back();
-    entry->err = FI_ECONNRESET;
+    entry->op_context = failures.back().op_context;
+    entry->err = failures.back().err;
     failures.pop_back();
     retire(entry->op_context);
     return 1;

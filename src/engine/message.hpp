@@ -23,7 +23,8 @@ struct Arrival {
     Slot send = 0;
     std::uint32_t serial = 0;  // of its exposure, if it has one
     bool is_contiguous = false;
-    bool is_gettable = false;  // at once: it can be mapped, or the head is its RemoteBuffer
+    bool is_gettable = false;       // at once: it can be mapped, or the head is its RemoteBuffer
+    bool is_shared_region = false;  // its head is one, of a GPU's memory
 };
 
 // The head lies right after this in memory.

@@ -15,7 +15,7 @@ enum class PacketKind : std::uint8_t {
     ready_to_send,  // first, second: the envelope; the payload ends with a trailer
     clear_to_send,  // first: the receive and the send; second: the offset; note: a ticket for bulk data, or none
     resend,         // the same, from a receiver that could not get the data after all
-    data,           // first: the receive; second: the offset; note: the send
+    data,           // first: the receive; second: the offset, or -1 with the sender's error; note: the send
     done,           // first: the send; note: whether the receiver can read the sender's memory
     cancel,         // first: the send; second: a registration, if only that is to be taken back
     cancelled,      // the same

@@ -84,6 +84,7 @@ void Request::tell_of_completion() {
 void Request::drop_extras() {
     has_extras = persistent = false;
     sink = nullptr;
+    device.reset();
     operation.reset();
     follower.reset();
     error.reset();

@@ -154,6 +154,10 @@ struct Request : Link<>, Link<InBatch> {
         follower = std::move(owned);
         has_extras = true;
     }
+    void set_device(std::unique_ptr<Operation> owned) {
+        device = std::move(owned);
+        has_extras = true;
+    }
     void set_sink(Sink* consumer) {
         sink = consumer;
         has_extras = true;
@@ -202,6 +206,7 @@ struct Request : Link<>, Link<InBatch> {
     Sink* sink = nullptr;
     std::unique_ptr<Operation> operation;
     std::unique_ptr<Operation> follower;  // hears only of starts and reports: Fortran's copy of an array section
+    std::unique_ptr<Operation> device;    // for a buffer on a GPU: see protocol/device_transfer.hpp
     std::unique_ptr<Error> error;
 
 private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "gpu/memory.hpp"
 #include "p2p/batch.hpp"
 #include "p2p/transfer.hpp"
 
@@ -93,6 +94,7 @@ public:
 
 private:
     void completed(Request& send) override {
+        if (send.error) request_->set_error(*send.error);
         send.destroy();
         count_sent();
     }
@@ -131,15 +133,39 @@ public:
 private:
     // The two ends may cut the data differently, so the sender's partitions are placed by byte.
     struct Placer final : Sink {
-        Placer(PartitionedReceive& owner, Count start) : owner(owner), start(start) {}
-        void consume(Count offset, std::span<const std::byte> piece) override { owner.place(start + offset, piece); }
+        Placer(PartitionedReceive& owner, Batch& batch, Count start) : owner(owner), batch(batch), start(start) {}
+        void consume(Count offset, std::span<const std::byte> piece) override try {
+            owner.place(start + offset, piece);
+        } catch (const Error& error) {
+            batch.fail_with(error);
+        }
         PartitionedReceive& owner;
+        Batch& batch;
         Count start;
+    };
+
+    // Those that are whole items of a buffer on a GPU are received where they belong, so that the device can copy.
+    struct Arrivals final : Batch {
+        explicit Arrivals(PartitionedReceive& owner)
+            : Batch(*owner.context_, {Channel::partitioned, 0}), owner(owner) {}
+        void inspect(Request& receive) override {
+            if (!receive.device || receive.error) return;
+            const Count start = receive.envelope.tag * owner.plan_->partition_bytes;
+            owner.count_arrived(start, start + receive.status.bytes);
+        }
+        PartitionedReceive& owner;
     };
 
     void place(Count offset, std::span<const std::byte> piece) {
         const Count end = std::min(offset + static_cast<Count>(piece.size()), whole_.bytes());
-        if (end > offset) whole_.unpack(offset, piece.first(end - offset));
+        if (end <= offset) return;
+        gpu::may_have_driver()
+            ? gpu::copy(Buffer::of_bytes(piece.data(), end - offset), 0, whole_, offset, end - offset)
+            : whole_.unpack(offset, piece.first(end - offset));
+        count_arrived(offset, end);
+    }
+
+    void count_arrived(Count offset, Count end) {
         while (offset < end) {
             const Count partition = offset / partition_bytes();
             const Count until = std::min(end, (partition + 1) * partition_bytes());
@@ -158,13 +184,19 @@ private:
 
         std::vector<Placer> placers;
         placers.reserve(plan_->partitions);
-        Batch batch(*context_, {Channel::partitioned, 0});
-        for (; batch.label.tag < plan_->partitions; ++batch.label.tag)
-            batch.receive(Buffer::of_bytes(nullptr, plan_->partition_bytes), peer_,
-                          &placers.emplace_back(*this, batch.label.tag * plan_->partition_bytes));
+        const Count each = plan_->partition_bytes, sent = plan_->partitions * each;
+        const bool is_direct = gpu::on_device(whole_) && sent == whole_.bytes() && each % type_->size() == 0;
+        Arrivals batch(*this);
+        for (; batch.label.tag < plan_->partitions; ++batch.label.tag) {
+            const Count start = batch.label.tag * each;
+            if (is_direct) {
+                batch.receive(whole_.items(start / type_->size(), each / type_->size()), peer_);
+            } else {
+                batch.receive(Buffer::of_bytes(nullptr, each), peer_, &placers.emplace_back(*this, batch, start));
+            }
+        }
         co_await batch;
 
-        const Count sent = plan_->partitions * plan_->partition_bytes;
         request.status = {peer_, tag_, std::min(sent, whole_.bytes())};
         if (sent != whole_.bytes())
             fail(sent > whole_.bytes() ? ErrorClass::truncate : ErrorClass::count,

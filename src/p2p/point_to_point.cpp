@@ -24,8 +24,8 @@ private:
         if (&part == main_) {
             main_ = nullptr;
             request_->status = part.status;
-            if (part.error) request_->set_error(*part.error);
         }
+        if (const Error* error = part.error ? part.error.get() : request_->error.get()) request_->set_error(*error);
         part.detach();
         if (--pending_ == 0) request_->complete();
     }

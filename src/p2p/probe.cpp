@@ -1,6 +1,7 @@
 #include "p2p/probe.hpp"
 
 #include "p2p/transfer.hpp"
+#include "protocol/device_transfer.hpp"
 
 namespace tern {
 namespace {
@@ -24,6 +25,7 @@ Request& MatchedMessage::receive(const Buffer& buffer) {
     if (!message_) return Request::from_proc_null();
     Request& receive = context_->shard().create_request_for(*context_, Phase::filling);
     receive.set_buffer(buffer);
+    if (gpu::may_have_driver()) prepare_for_device(receive);
     receive_message(receive, *std::exchange(message_, nullptr));
     return receive;
 }

@@ -44,6 +44,7 @@ void abandon(Request& transfer) {
         cancel_receive(transfer);
     } else if (transfer.active()) {
         transfer.set_sink(&drain);
+        transfer.device.reset();
     }
     transfer.detach();
 }

@@ -43,8 +43,9 @@ Request* post_send_of_copy(const Buffer& buffer, int destination, const Label& l
 // For calls that return while the transfer is pending. Short messages need no help: once their packet has left, it
 // waits in the receiver's ring. Neither does an exposed buffer that its receiver can read.
 inline void continue_send_in_background(Request& send) {
-    const bool needs_no_help = send.phase == Phase::announced &&
-                               (send.moved == send.length || (send.rendezvous.serial != 0 && send.peer->gets_from_us));
+    const bool needs_no_help =
+        send.phase == Phase::announced &&
+        (send.moved == send.length || (send.rendezvous.serial != 0 && send.peer->gets_from_us && !send.device));
     if (!needs_no_help) send.continue_in_background();
 }
 inline void continue_receive_in_background(Request& receive) {

@@ -4,6 +4,7 @@
 
 #include "base/copy.hpp"
 #include "engine/waiter.hpp"
+#include "gpu/memory.hpp"
 #include "protocol/receiving.hpp"
 
 namespace tern {
@@ -101,7 +102,7 @@ struct OneMessage {
 
 [[gnu::flatten]] bool try_quick_receive(Shard& shard, const Envelope& pattern, const Buffer& buffer, Status& status) {
     if (shard.unexpected.size() > 0 || !shard.posted.empty() || engine.is_observed() || !buffer.contiguous() ||
-        buffer.bytes() > longest_piece)
+        buffer.bytes() > longest_piece || gpu::on_device(buffer))
         return false;
     QuickReceiver<OneMessage> receiver{shard, {pattern, buffer.data(), buffer.bytes(), status}};
     receiver.poll_briefly();

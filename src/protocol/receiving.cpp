@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/streaming_copy.hpp"
+#include "protocol/device_transfer.hpp"
 #include "protocol/flow_control.hpp"
 #include "protocol/rendezvous.hpp"
 #include "protocol/sending.hpp"
@@ -133,6 +134,7 @@ void receive_message(Request& receive, Message& message) {
 
 void begin_any_receive(Request& receive) {
     Shard& shard = Shard::of(receive);
+    if (gpu::may_have_driver()) prepare_for_device(receive);
     if (engine.is_observed()) {
         receive.has_extras = true;  // which keeps its message off the fast path
         engine.tell_observers(&TransferObserver::receiving, receive);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.hpp"
+#include "gpu/presence.hpp"
 
 namespace tern {
 
@@ -13,7 +14,8 @@ void begin_any_receive(Request& receive);
 
 // Starts a receive whose buffer and envelope are set. It may be complete on return.
 inline void begin_receive(Shard& shard, Request& receive) {
-    if (likely(shard.unexpected.size() == 0) && !engine.is_observed()) return shard.posted.push(receive);
+    if (likely(shard.unexpected.size() == 0) && !engine.is_observed() && !gpu::may_have_driver())
+        return shard.posted.push(receive);
     begin_any_receive(receive);
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "engine/outbox.hpp"
+#include "protocol/device_transfer.hpp"
 #include "protocol/receiving.hpp"
 #include "protocol/sending.hpp"
 #include "transport/shared_heap.hpp"
@@ -28,16 +29,19 @@ constexpr Nanoseconds longest_stall_of_waiter = 10'000'000;
 // One get takes some 50 microseconds, during which nothing else moves.
 constexpr Count longest_get = 512_KiB;
 constexpr Slot first_send_slot = 1;
+// In place of the offset of a piece.
+constexpr std::uint64_t failure_of_sender = ~std::uint64_t{0};
 
 // It follows the data, which so stays aligned.
 struct Trailer {
-    static constexpr std::uint32_t serials = (1U << 30) - 1;
+    static constexpr std::uint32_t serials = (1U << 29) - 1;
 
     Count length;
     Slot send;
-    std::uint32_t serial : 30;
+    std::uint32_t serial : 29;
     std::uint32_t is_contiguous : 1;
     std::uint32_t is_gettable : 1;
+    std::uint32_t is_shared_region : 1;
 };
 
 // What a transfer has left to move. Its buffer must be contiguous.
@@ -66,8 +70,66 @@ void end_rendezvous(Request& send) {
     send.rendezvous.serial = 0;
 }
 
+std::uint32_t expose(Request& send, const Exposure::Source& source) {
+    Shard& shard = send.peer->shard;
+    send.rendezvous.serial = shard.last_serial = shard.last_serial % Trailer::serials + 1;
+    exposure_of(send).open(send.rendezvous.serial, source);
+    return send.rendezvous.serial;
+}
+
+bool try_announce_from_host(Request& send) {
+    Shard& shard = send.peer->shard;
+    const Buffer buffer = send.buffer();
+    Request::Rendezvous& ids = send.rendezvous;
+    struct {
+        RemoteBuffer source;  // in place of the head, if it is registered
+        Trailer trailer;
+    } words{{}, {send.length, ids.send, 0, buffer.contiguous() && !send.device}};
+    const bool is_worth_a_get = send.length > eager_limit && buffer.contiguous();
+    if (is_worth_a_get && send.peer->route.remote) {
+        const auto [id, source] = shard.transport.register_memory(rest_of(send), transport::RemoteAccess::read);
+        ids.registration = id;
+        words.source = source;
+        words.trailer.is_gettable = is_registered(send);
+    } else if (is_worth_a_get && ids.send < transport::exposure_count) {
+        const transport::Place place = transport::SharedHeap::place_in_any(buffer.data(), send.length).value_or(0);
+        words.trailer.serial = expose(send, {reinterpret_cast<Aint>(buffer.data()), place});
+        words.trailer.is_gettable = place != 0;
+    }
+    const bool is_bare = is_registered(send) || (send.peer->has_paused_us && send.length > head_while_paused);
+    return try_send_bytes(send, make_header(PacketKind::ready_to_send, send.envelope, send.note),
+                          is_bare ? 0 : std::min(send.length, longest_piece),
+                          std::as_bytes(std::span(&words, 1)).subspan(is_registered(send) ? 0 : sizeof words.source));
+}
+
+// No data goes with the announcement, as the receiver may not need any on the host.
+[[gnu::noinline]] bool try_announce_from_device(Request& send) {
+    const std::optional<gpu::SharedRegion>& shared = DeviceSend::of(send).shared();
+    const bool is_shared = shared && send.rendezvous.send < transport::exposure_count;
+    const struct {
+        gpu::SharedRegion source;
+        Trailer trailer;
+    } words{shared.value_or(gpu::SharedRegion{}),
+            {send.length, send.rendezvous.send, is_shared ? expose(send, {}) : 0, false, false, is_shared}};
+    return try_send_bytes(send, make_header(PacketKind::ready_to_send, send.envelope, send.note), 0,
+                          std::as_bytes(std::span(&words, 1)).subspan(is_shared ? 0 : sizeof words.source));
+}
+
+// Fails the receive too, which would otherwise wait for ever.
+[[gnu::cold]] Step report_failure(Request& send) {
+    const std::string_view cause = send.error->what();
+    const Request::Rendezvous& ids = send.rendezvous;
+    if (!try_send_bytes(send, make_header(PacketKind::data, ids.receive, failure_of_sender, ids.send), 0,
+                        std::as_bytes(std::span(cause))))
+        return Step::blocked;
+    end_rendezvous(send);
+    send.phase = Phase::complete;
+    return Step::finished;
+}
+
 // A receiver that has closed the exposure is waited for, even if all pieces have left.
 Step stream_piece(Request& send) {
+    if (unlikely(send.device != nullptr) && !DeviceSend::of(send).try_fetch_piece(send)) return report_failure(send);
     const Request::Rendezvous& ids = send.rendezvous;
     if (ids.serial == 0 || exposure_of(send).is_open(ids.serial)) {
         const transport::Header header = make_header(PacketKind::data, ids.receive, send.moved, ids.send);
@@ -222,9 +284,23 @@ Stall hurry_receives(Shard& shard, Nanoseconds now) {
 
 // A message to our own rank needs no packets once both buffers are known.
 bool try_copy_directly(Request& receive, const Arrival& arrival) {
-    if (receive.sink || arrival.sender != this_process()) return false;
-    copy(static_cast<Request*>(receive.peer->shard.sends_in_rendezvous.find(arrival.send))->buffer(), receive.buffer());
+    if (arrival.sender != this_process()) return false;
+    const auto& send = *static_cast<Request*>(receive.peer->shard.sends_in_rendezvous.find(arrival.send));
+    if (receive.sink || send.device) return try_copy_from_device(receive, send);
+    copy(send.buffer(), receive.buffer());
     return true;
+}
+
+[[gnu::noinline]] void answer_shared_region(Request& receive, std::span<const std::byte> head) {
+    const std::uint32_t serial = std::exchange(receive.rendezvous.serial, 0);
+    gpu::SharedRegion source{};
+    receive.moved = 0;
+    if (!receive.device || serial == 0 || head.size() != sizeof source || !senders_exposure(receive).try_close(serial))
+        return ask_for_rest(receive, PacketKind::clear_to_send);
+    std::memcpy(&source, head.data(), sizeof source);
+    if (!try_copy_from_device(receive, source)) return ask_for_rest(receive, PacketKind::resend);
+    ++receive.peer->shard.counts.gets;
+    finish_with_done(receive);
 }
 
 bool takes_bulk(const Request& receive) { return receive.buffer().contiguous() && !receive.sink; }
@@ -265,8 +341,16 @@ void handle_ready_to_send(Shard& shard, const Packet& packet) {
     if (trailer.length < std::ssize(head) || trailer.send == 0) return;
     match_or_keep(shard,
                   {envelope_of(packet.header), trailer.length, packet.sender, packet.header.note, trailer.send,
-                   trailer.serial, trailer.is_contiguous != 0, trailer.is_gettable != 0},
+                   trailer.serial, trailer.is_contiguous != 0, trailer.is_gettable != 0, trailer.is_shared_region != 0},
                   head);
+}
+
+[[gnu::cold]] void fail_with_sender(Request& receive, std::span<const std::byte> cause) {
+    if (receive.phase != Phase::filling || receive.rendezvous.serial != 0) return;
+    const std::string_view text(reinterpret_cast<const char*>(cause.data()), cause.size());
+    receive.set_error(
+        {ErrorClass::other, fmt::format("rank {} could not read its send buffer: {}", receive.status.source, text)});
+    receive.complete();
 }
 
 // Pieces that the receiver has got for itself meanwhile are dropped. They cannot be taken for those of a later send
@@ -277,8 +361,10 @@ void handle_data(Shard& shard, const Packet& packet) {
         (receive->phase != Phase::filling && receive->phase != Phase::getting))
         return;
     if (receive->peer->process != packet.sender || packet.header.note == 0 ||
-        receive->rendezvous.send != packet.header.note || static_cast<Count>(packet.header.second) != receive->moved)
+        receive->rendezvous.send != packet.header.note)
         return;
+    if (packet.header.second == failure_of_sender) return fail_with_sender(*receive, packet.payload);
+    if (static_cast<Count>(packet.header.second) != receive->moved) return;
     store_piece(*receive, receive->moved, packet.payload);
     receive->moved += std::ssize(packet.payload);
     if (receive->moved < receive->length || receive->phase == Phase::getting) return;
@@ -316,30 +402,9 @@ void install_rendezvous() {
 }
 
 Step announce(Request& send) {
-    Shard& shard = send.peer->shard;
-    const Buffer buffer = send.buffer();
-    Request::Rendezvous& ids = send.rendezvous;
-    ids.send = shard.sends_in_rendezvous.insert(&send, first_send_slot);
-    struct {
-        RemoteBuffer source;  // in place of the head, if it is registered
-        Trailer trailer;
-    } words{{}, {send.length, ids.send, 0, buffer.contiguous()}};
-    const bool is_worth_a_get = send.length > eager_limit && buffer.contiguous();
-    if (is_worth_a_get && send.peer->route.remote) {
-        const auto [id, source] = shard.transport.register_memory(rest_of(send), transport::RemoteAccess::read);
-        ids.registration = id;
-        words.source = source;
-        words.trailer.is_gettable = is_registered(send);
-    } else if (is_worth_a_get && ids.send < transport::exposure_count) {
-        words.trailer.serial = ids.serial = shard.last_serial = shard.last_serial % Trailer::serials + 1;
-        const transport::Place place = transport::SharedHeap::place_in_any(buffer.data(), send.length).value_or(0);
-        exposure_of(send).open(ids.serial, {reinterpret_cast<Aint>(buffer.data()), place});
-        words.trailer.is_gettable = place != 0;
-    }
-    const bool is_bare = is_registered(send) || (send.peer->has_paused_us && send.length > head_while_paused);
-    if (!try_send_bytes(send, make_header(PacketKind::ready_to_send, send.envelope, send.note),
-                        is_bare ? 0 : std::min(send.length, longest_piece),
-                        std::as_bytes(std::span(&words, 1)).subspan(is_registered(send) ? 0 : sizeof words.source))) {
+    send.rendezvous.send = send.peer->shard.sends_in_rendezvous.insert(&send, first_send_slot);
+    const bool is_on_device = unlikely(send.device != nullptr) && send.length > eager_limit;
+    if (!(is_on_device ? try_announce_from_device(send) : try_announce_from_host(send))) {
         end_rendezvous(send);
         return Step::blocked;
     }
@@ -378,6 +443,7 @@ void hand_over_to_copy(Request& send) {
     heir.moved = send.moved;
     heir.rendezvous = send.rendezvous;
     heir.target = send.target;
+    if (send.device) heir.set_device(std::move(send.device));
     copy_send_buffer(heir);
     heir.continue_in_background();
     heir.detach();
@@ -394,6 +460,7 @@ void hand_over_to_copy(Request& send) {
     receive.moved = std::ssize(head);
     const bool is_exposed = !receive.peer->route.remote && arrival.send < transport::exposure_count;
     receive.rendezvous = {.send = arrival.send, .serial = is_exposed ? arrival.serial : 0, .moved_then = receive.moved};
+    if (arrival.is_shared_region) return answer_shared_region(receive, head);
     if (receive.moved == receive.length) {
         store_piece(receive, 0, head);
         return finish_with_done(receive);

@@ -5,6 +5,7 @@
 //   - It gets the data itself, and then says that it is done: at once by RDMA or from memory that it can map, and
 //     through the kernel when the stream stalls because the sender computes or is stopped. An Exposure decides that
 //     race.
+//   - If both buffers are on GPUs of this machine, it maps the sender's and has the device copy.
 //   - On a network without RDMA, it gives a ticket for bulk data, which nobody copies.
 #pragma once
 

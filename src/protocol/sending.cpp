@@ -4,6 +4,7 @@
 
 #include "engine/outbox.hpp"
 #include "engine/progress.hpp"
+#include "protocol/device_transfer.hpp"
 #include "protocol/rendezvous.hpp"
 
 namespace tern {
@@ -15,7 +16,7 @@ constexpr int most_polls_in_send = 64;
 struct PrivateCopy final : Operation {
     explicit PrivateCopy(const Buffer& original)
         : bytes(new std::byte[original.bytes()]), packed(Buffer::of_bytes(bytes.get(), original.bytes())) {
-        copy(original, packed);
+        gpu::may_have_driver() ? gpu::copy(original, packed) : copy(original, packed);
     }
     void cancel(Request& send) override { cancel_send(send); }
 
@@ -61,6 +62,11 @@ Step send_envelope(Request& send) {
     return may_be_eager || send.phase == Phase::streaming ? send_eagerly(send) : announce(send);
 }
 
+[[gnu::noinline]] std::unique_ptr<Operation> device_part_of(const Buffer& buffer, const Peer& peer) {
+    const gpu::Region region = gpu::locate(buffer);
+    return region ? std::make_unique<DeviceSend>(buffer, region, peer) : nullptr;
+}
+
 void catch_up_with(Peer& peer) {
     if (peer.shard.in_active_message) return;
     for (int round = 0; round < most_polls_in_send && receive_packets(peer.shard);) ++round;
@@ -71,7 +77,7 @@ void catch_up_with(Peer& peer) {
 
 bool try_send_bytes(Request& send, const transport::Header& header, Count size, std::span<const std::byte> trailer) {
     transport::Route& route = send.peer->route;
-    const Buffer buffer = send.buffer();
+    const Buffer buffer = unlikely(send.device != nullptr) ? DeviceSend::of(send).fetched() : send.buffer();
     const auto fill = [&](std::byte* payload) {
         if (buffer.contiguous()) {
             route.copy(payload, displace(buffer.data(), send.moved), size);
@@ -89,11 +95,13 @@ Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note
                         bool synchronous) {
     Shard& shard = peer.shard;
     ++shard.counts.general_sends;
+    std::unique_ptr<Operation> device = gpu::may_have_driver() ? device_part_of(buffer, peer) : nullptr;
     if (--peer.quick_sends < 0) {
         catch_up_with(peer);
         const bool clear = peer.backlog.empty() && !peer.has_paused_us && !engine.is_observed();
         peer.quick_sends = clear ? quick_sends_between_polls : 0;
-    } else if (const Count size = buffer.bytes(); !synchronous && size <= longest_piece && buffer.contiguous()) {
+    } else if (const Count size = buffer.bytes();
+               !synchronous && size <= longest_piece && buffer.contiguous() && !device) {
         const auto fill = [&](std::byte* payload) { peer.route.copy(payload, buffer.data(), size); };
         if (shard.transport.try_send(peer.route, make_header(PacketKind::eager, envelope, note), size, fill))
             return nullptr;
@@ -109,6 +117,7 @@ Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note
     send.rendezvous.serial = 0;
     send.status = {};
     send.step = send_envelope;
+    if (unlikely(device != nullptr)) send.set_device(std::move(device));
     engine.tell_observers(&TransferObserver::sending, send);
     send_in_order(send);
     // Only a poll shows that a remote peer has made room.
@@ -131,6 +140,7 @@ Request* begin_send_of_copy(Peer& peer, const Envelope& envelope, std::uint32_t 
 
 void copy_send_buffer(Request& send) {
     assert(send.rendezvous.serial == 0 && send.phase != Phase::in_bulk);
+    if (send.device) return DeviceSend::of(send).fetch_rest(send);
     auto owned = std::make_unique<PrivateCopy>(send.buffer());
     send.set_buffer(owned->packed);
     send.set_operation(std::move(owned));

@@ -6,6 +6,7 @@
 
 #include "base/copy.hpp"
 #include "engine/engine.hpp"
+#include "gpu/presence.hpp"
 
 namespace tern {
 
@@ -21,7 +22,7 @@ Request* begin_any_send(Peer& peer, const Envelope& envelope, std::uint32_t note
                                                   const Buffer& buffer, bool synchronous) {
     const std::size_t size = buffer.bytes();
     if (!synchronous && likely(size <= transport::short_payload) && likely(buffer.contiguous()) &&
-        likely(--peer.quick_sends >= 0)) {
+        !gpu::may_have_driver() && likely(--peer.quick_sends >= 0)) {
         const std::byte* data = buffer.data();
         const auto fill = [&](std::byte * payload) __attribute__((always_inline)) { copy_bytes(payload, data, size); };
         if (peer.shard.transport.try_send_short(peer.route, make_header(PacketKind::eager, envelope, note), size, fill))

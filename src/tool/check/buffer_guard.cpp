@@ -3,16 +3,19 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "gpu/memory.hpp"
 #include "tool/check/addresses.hpp"
 
 namespace tern::tool {
 
 std::size_t hash_of_data(const Buffer& buffer) {
+    const gpu::HostCopy readable(buffer);
+    readable.fetch();
     char piece[4_KiB];
     std::size_t hash = 0;
     for (Count offset = 0; offset < buffer.bytes(); offset += sizeof piece) {
         const std::span used(piece, std::min<Count>(sizeof piece, buffer.bytes() - offset));
-        buffer.pack(offset, std::as_writable_bytes(used));
+        readable.buffer().pack(offset, std::as_writable_bytes(used));
         hash = 31 * hash + std::hash<std::string_view>()({used.data(), used.size()});
     }
     return hash;

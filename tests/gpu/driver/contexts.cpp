@@ -74,7 +74,7 @@ EXPORTED Result cuInit(unsigned flags) {
 }
 
 EXPORTED Result cuDriverGetVersion(int* version) {
-    return call(__func__, Needs::nothing, [&] { *version = 12040; });
+    return call(__func__, Needs::nothing, [&] { *version = 12080; });
 }
 
 EXPORTED Result cuDeviceGetCount(int* count) {

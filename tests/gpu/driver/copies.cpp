@@ -157,6 +157,19 @@ LINEAR_COPIES(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, device, host)
 LINEAR_COPIES(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, host, device)
 LINEAR_COPIES(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, device, device)
 
+// The form of CUDA 12.8. Its copies have no order among themselves, so they are made from the last to the first.
+EXPORTED Result cuMemcpyBatchAsync(const Address* to, const Address* from, const std::size_t* sizes, std::size_t count,
+                                   const unsigned* source_order, const std::size_t* first_with_order,
+                                   std::size_t orders, std::size_t* failed, void* stream) {
+    return call(__func__, Needs::context, [&] {
+        constexpr unsigned stream_order = 1;
+        require(count > 0 && orders == 1 && *first_with_order == 0 && *source_order == stream_order);
+        require(failed && reinterpret_cast<Address>(stream) > 1);
+        for (*failed = count; (*failed)-- > 0;)
+            copy({to[*failed]}, {from[*failed]}, {sizes[*failed]}, Form::asynchronous, stream);
+    });
+}
+
 EXPORTED Result cuMemcpy2D_v2(const Copy2D* plan) {
     return call(__func__, Needs::context, [&] { copy(*plan, Form::synchronous); });
 }

@@ -1,9 +1,10 @@
-#include "datatype/pack.hpp"
+#include "p2p/pack.hpp"
 
 #include <strings.h>
 
 #include "base/breach.hpp"
 #include "datatype/external32.hpp"
+#include "gpu/memory.hpp"
 
 namespace tern {
 namespace {
@@ -20,6 +21,8 @@ std::span<std::byte> packed_range(const void* packed, Count packed_size, Count p
     return std::span(displace(packed, position), bytes);
 }
 
+Buffer as_buffer(std::span<std::byte> range) { return Buffer::of_bytes(range.data(), std::ssize(range)); }
+
 Count size_of_items(Count count, Count item_size) {
     if (count < 0) fail(ErrorClass::count, "the count {} is negative", count);
     return checked_product(count, item_size);
@@ -28,7 +31,8 @@ Count size_of_items(Count count, Count item_size) {
 }  // namespace
 
 Count pack(const Buffer& from, void* packed, Count packed_size, Count position) {
-    from.pack(0, packed_range(packed, packed_size, position, from.bytes()));
+    const auto range = packed_range(packed, packed_size, position, from.bytes());
+    gpu::may_have_driver() ? gpu::copy(from, as_buffer(range)) : from.pack(0, range);
     return position + from.bytes();
 }
 
@@ -37,7 +41,8 @@ Count unpack(const void* packed, Count packed_size, Count position, const Buffer
         tolerate_breach(ErrorClass::truncate, "the packed buffer is empty, but {} bytes are asked for", to.bytes());
         return position;
     }
-    to.unpack(0, packed_range(packed, packed_size, position, to.bytes()));
+    const auto range = packed_range(packed, packed_size, position, to.bytes());
+    gpu::may_have_driver() ? gpu::copy(as_buffer(range), to) : to.unpack(0, range);
     return position + to.bytes();
 }
 
@@ -45,14 +50,24 @@ Count pack_external(std::string_view representation, const Buffer& from, void* p
                     Count position) {
     const Count bytes = pack_external_size(representation, from.count, *from.type);
     const auto range = packed_range(packed, packed_size, position, bytes);
-    return range.empty() ? position : position + External32Converter(from).encode(range);
+    if (range.empty()) return position;
+    const gpu::HostCopy native(from), external(as_buffer(range));
+    native.fetch();
+    const Count done = External32Converter(native.buffer()).encode({external.buffer().address, range.size()});
+    external.store(done);
+    return position + done;
 }
 
 Count unpack_external(std::string_view representation, const void* packed, Count packed_size, Count position,
                       const Buffer& to) {
     const Count bytes = pack_external_size(representation, to.count, *to.type);
     const auto range = packed_range(packed, packed_size, position, bytes);
-    return range.empty() ? position : position + External32Converter(to).decode(range);
+    if (range.empty()) return position;
+    const gpu::HostCopy native(to), external(as_buffer(range));
+    external.fetch();
+    const Count done = External32Converter(native.buffer()).decode({external.buffer().address, range.size()});
+    native.store();
+    return position + done;
 }
 
 Count pack_size(Count count, const Datatype& type) { return size_of_items(count, type.size()); }

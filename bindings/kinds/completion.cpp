@@ -36,25 +36,26 @@ public:
     Conclusion(const Requests& requests, const Statuses& statuses, Retire retire, ErrorFields fields)
         : requests_(requests), statuses_(statuses), retire_(retire), fields_(fields) {}
 
-    bool failed() const { return failure_.has_value(); }
+    bool has_errors() const { return has_errors_; }
 
-    // Places must come in rising order.
+    // Places must come in rising order. An active request may be added only if another fails.
     void add(Count index, Count place) {
         const Request* request = requests_[index];
+        if (is_active(request)) return set_error(place, ErrorClass::pending);
         const Ref<ErrorTarget> target = request ? request->target : nullptr;
         try {
-            is_active(request) ? statuses_.set_error(place, ErrorClass::pending) : conclude(index, place);
+            conclude(index, place);
         } catch (const Error& error) {
-            statuses_.set_error(place, error.error_class());
-            if (failed()) return;
+            set_error(place, error.error_class());
+            if (failure_) return;
             failure_.emplace(ErrorClass::in_status, fmt::format("request {}: {}", index, error.what()));
             target_ = target;
-            while (place > 0) statuses_.set_success(--place);
         }
     }
 
     void throw_failure() const {
-        if (!failure_) return;
+        if (!has_errors_) return;
+        if (!failure_) fail(ErrorClass::in_status, "a rank has died, and some of the requests are still pending");
         if (target_) target_->raise(*failure_);
         throw Error(*failure_);
     }
@@ -62,23 +63,63 @@ public:
 private:
     void conclude(Count index, Count place) {
         conclude_any_kind(requests_, index, statuses_, place, retire_);
-        if (failed() || fields_ == ErrorFields::always) statuses_.set_success(place);
+        if (has_errors_ || fields_ == ErrorFields::always) statuses_.set_success(place);
+    }
+
+    void set_error(Count place, ErrorClass error) {
+        statuses_.set_error(place, error);
+        if (std::exchange(has_errors_, true)) return;
+        while (place > 0) statuses_.set_success(--place);
     }
 
     const Requests& requests_;
     const Statuses& statuses_;
     Retire retire_;
     ErrorFields fields_;
+    bool has_errors_ = false;
     std::optional<Error> failure_;
     Ref<ErrorTarget> target_;
+};
+
+// Waits for the requests of one call in turn. It stops when a death or a revocation has failed any of them, since the
+// ranks that the others wait for may have turned to recovery.
+class WaitForEach {
+public:
+    explicit WaitForEach(const Requests& requests) : requests_(requests) {}
+
+    // Tells whether the request is due.
+    [[gnu::noinline, gnu::flatten]] bool operator()(const Request& request) {
+        wait_until([&] { return request.is_due() || (unlikely(seen_ != Request::failures_so_far()) && any_failed()); },
+                   &request.envelope);
+        return request.is_due();
+    }
+
+private:
+    [[gnu::noinline, gnu::cold]] bool any_failed() {
+        const Count now = Request::failures_so_far();
+        bool is_undecided = false;
+        for (Count index = 0; index < requests_.size(); ++index) {
+            const Request* request = requests_[index];
+            if (!request || !(request->is_interrupted || (request->error && is_failure(request->status.error))))
+                continue;
+            if (request->is_due()) return true;
+            is_undecided = true;
+        }
+        if (!is_undecided) seen_ = now;
+        return false;
+    }
+
+    Requests requests_;
+    Count seen_ = 0;
 };
 
 // After a failure nothing more is waited for, since the other requests may depend on the one that failed.
 [[gnu::noinline]] void wait_for_rest(const Requests requests, const Statuses statuses, Count first) {
     Conclusion conclusion(requests, statuses, Retire::yes, fields_of_wait_all);
+    WaitForEach wait(requests);
     for (Count index = first; index < requests.size(); ++index) {
-        const auto done = [request = requests[index]] { return !is_active(request); };
-        conclusion.failed() ? void(poll_until(done)) : wait_until(done);
+        if (const Request* request = requests[index]; is_active(request))
+            conclusion.has_errors() ? poll_until([request] { return request->is_due(); }) : wait(*request);
         conclusion.add(index, index);
     }
     conclusion.throw_failure();
@@ -89,6 +130,7 @@ private:
 void conclude_any_kind(const Requests& requests, Count index, const Statuses& statuses, Count place, Retire retire) {
     Request* request = requests[index];
     if (!is_complete(request)) return set_empty_status(statuses, place);
+    if (unlikely(request->is_interrupted)) request->raise(interruption(ErrorClass::proc_failed_pending));
     engine.tell_observers(&TransferObserver::concluding, *request);
     run_hook(*request, &Operation::report);
     if (request->follower) request->follower->report(*request);
@@ -122,6 +164,7 @@ bool test_one(const Requests& requests, const Statuses& status, Retire retire) {
 
 // The views are copies so that they stay in registers.
 void wait_all(const Requests requests, const Statuses statuses) {
+    WaitForEach wait(requests);
     for (Count index = 0; index < requests.size(); ++index) {
         if (fields_of_wait_all == ErrorFields::always) statuses.set_success(index);
         if (requests.is_sent(index)) {
@@ -130,9 +173,8 @@ void wait_all(const Requests requests, const Statuses statuses) {
             continue;
         }
         Request* request = requests[index];
-        if (request) [[likely]]
-            wait_for(*request);
-        if (!retire_plain(request, requests, index, statuses)) [[unlikely]]
+        const bool is_due = likely(!request || !request->active()) || wait(*request);
+        if (!is_due || !retire_plain(request, requests, index, statuses)) [[unlikely]]
             return wait_for_rest(requests, statuses, index);
     }
 }

@@ -13,8 +13,11 @@ namespace tern::binding {
 // MPI_Wait and MPI_Test retire a complete request: it is freed, or becomes inactive. MPI_Request_get_status does not.
 enum class Retire : bool { no, yes };
 
-inline bool is_active(const Request* request) { return request && request->active(); }
-inline bool is_complete(const Request* request) { return request && request->phase == Phase::complete; }
+// A receive that a loss has interrupted counts as complete, though concluding it leaves it pending.
+inline bool is_active(const Request* request) { return request && !request->is_due(); }
+inline bool is_complete(const Request* request) {
+    return request && (request->phase == Phase::complete || unlikely(request->is_interrupted));
+}
 
 // For any request that is not active, or none. Stores the status in `place`, and then throws the request's error.
 void conclude_any_kind(const Requests& requests, Count index, const Statuses& statuses, Count place, Retire retire);
@@ -39,6 +42,7 @@ inline void wait_one(const Requests& requests, const Statuses& status) {
 // For the request of a blocking receive.
 inline void finish_receive(Request& request, const Statuses& status) {
     wait_for(request);
+    if (unlikely(request.is_interrupted)) give_up_interrupted(request);
     status.set(0, request.status);
     if (request.error) [[unlikely]]
         throw_and_destroy(request);
@@ -47,7 +51,7 @@ inline void finish_receive(Request& request, const Statuses& status) {
 
 inline void receive(const Buffer& buffer, int source, int tag, Context& context, const Statuses& status) {
     Status quick;
-    if (source != proc_null &&
+    if (source != proc_null && !context.is_troubled() &&
         try_quick_receive(context.shard(), {context.id(Channel::user), source, tag}, buffer, quick)) [[likely]]
         return status.set(0, quick);
     finish_receive(post_user_receive(buffer, source, tag, context), status);
@@ -93,11 +97,14 @@ void complete_some(const Requests& requests, int* count, int* indices, const Sta
 void start_all(const Requests& requests);
 void free_request(const Requests& requests);
 
-// A test can throw only when its requests are complete, so the flag is true meanwhile.
+// A test throws only when its requests are complete, or one is interrupted.
 template <class Test>
-void set_flag(int* flag, Test test) {
+void set_flag(int* flag, Test test) try {
     *required(flag, "flag") = 1;
     *flag = test();
+} catch (const Error& error) {
+    if (error.error_class() == ErrorClass::proc_failed_pending) *flag = 0;
+    throw;
 }
 
 // Starts the receive of a matched message, frees its handle, and goes on under the receive's shard.

@@ -18,6 +18,8 @@ enum class ErrorClass : int {
     not_same, no_space, no_such_file, port, quota, read_only, rma_attach, rma_conflict, rma_range, rma_shared,
     rma_sync, service, size, spawn, unsupported_datarep, unsupported_operation, win, rma_flavor, proc_aborted,
     value_too_large, session, errhandler, abi,
+    // Those of fault tolerance.
+    proc_failed, proc_failed_pending, revoked,
     // Those of the tool interface.
     t_cannot_init, t_not_accessible, t_not_initialized, t_not_supported, t_memory, t_invalid, t_invalid_index,
     t_invalid_item, t_invalid_session, t_invalid_handle, t_invalid_name, t_out_of_handles, t_out_of_sessions,
@@ -25,6 +27,9 @@ enum class ErrorClass : int {
     last_predefined = t_pvar_no_atomic
     // clang-format on
 };
+
+// Whether the cause is a death or a revocation, which a program may recover from.
+constexpr bool is_failure(ErrorClass error) { return error >= ErrorClass::proc_failed && error <= ErrorClass::revoked; }
 
 class Error : public std::exception {
 public:

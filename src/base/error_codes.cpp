@@ -21,6 +21,7 @@ constexpr std::string_view class_descriptions =
     "wrong synchronisation of a window|invalid service name|invalid size|spawning failed|"
     "unsupported data representation|unsupported operation|invalid window|wrong flavour of window|a process aborted|"
     "value too large|invalid session|invalid error handler|ABI error|"
+    "a process has failed|a process has failed, and the receive is still pending|the communicator is revoked|"
     "the tool interface cannot start|not accessible now|the tool interface has not started|not supported|"
     "out of memory in the tool interface|invalid use of the tool interface|invalid index|invalid item|"
     "invalid performance session|invalid tool handle|invalid name|out of tool handles|out of performance sessions|"

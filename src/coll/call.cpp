@@ -22,6 +22,8 @@ void ContextState::create(Context& context) {
 
 ContextState::~ContextState() { history.close(); }
 
+void Call::refuse(const Context& context) { throw Error(*obstacle_to(context, Channel::collective, proc_null)); }
+
 void Call::copy_own(const Buffer& from, const Buffer& to) const {
     const bool too_long = from.bytes() > to.bytes();
     if (too_long || (from.bytes() < to.bytes() && has_uniform_counts(signature_.kind))) [[unlikely]]
@@ -68,6 +70,7 @@ void Transfers::inspect(Request& request) {
     if (wakeups_ != call_.context().shard().counts.wakeups && done()) [[unlikely]]
         rouse_machine();
     if (request.status.source == any_source) return;  // no message has arrived: a send, or cancelled
+    if (unlikely(is_failure(request.status.error))) return;
     const Count expected = request.buffer().bytes();
     if (request.note == call_.note_for(expected).bits && request.length == expected) [[likely]]
         return;

@@ -41,6 +41,7 @@ public:
           tag_(history().begin(signature, coll::is_numbered(signature, context))),
           block_note_(Note::for_block(signature)) {
         tell_of_meeting(context, signature.root, signature.bytes);
+        if (context.is_troubled() && signature.form == Form::blocking) refuse(context);
     }
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
@@ -69,6 +70,8 @@ public:
     void meet_other_size(int root, Count bytes);
 
 private:
+    [[noreturn, gnu::cold, gnu::noinline]] static void refuse(const Context& context);
+
     Context& context_;
     ContextState& state_;
     Signature signature_;

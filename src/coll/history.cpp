@@ -31,7 +31,7 @@ History* History::find(ContextId id) {
 History& History::open(const Context& context) { return histories().try_emplace(context.id(), context).first->second; }
 
 void History::close() {
-    context_ = nullptr;
+    was_troubled_ = std::exchange(context_, nullptr)->is_troubled();
     History* oldest = std::exchange(closed_histories[histories_closed++ % std::size(closed_histories)], this);
     if (!oldest) return;
     drop_unreceived_messages(*oldest);

@@ -72,6 +72,8 @@ public:
 
     ContextId id() const { return id_; }
     const Context* context() const { return context_; }  // null once it has ended
+    // Then its members may have stopped at different calls, which is no mismatch.
+    bool is_troubled() const { return context_ ? context_->is_troubled() : was_troubled_; }
     Shard& shard() const { return shard_; }
     int rank() const { return rank_; }
 
@@ -84,6 +86,7 @@ private:
     const Context* context_;
     Shard& shard_;
     int rank_;
+    bool was_troubled_ = false;
     unsigned series_mask_ = strict_order ? 0 : ~0U;
     std::size_t calls_ = 0;
     std::uint32_t next_tags_[kind_count * form_count];

@@ -169,6 +169,7 @@ bool try_to_answer(const Question& question) {
     const Notice& asked = question.notice;
     const History* history = History::find(asked.context);
     if (!history && asked.type == Notice::Type::question) return false;
+    if (history && history->is_troubled()) return true;
     if (history && history->context() && !history->has_begun(asked.tag)) return false;
     const std::optional<Signature> own = history ? history->recall(asked.tag) : std::nullopt;
     Notice reply{asked.context, asked.tag, own ? Notice::Type::answer : Notice::Type::forgotten};
@@ -259,7 +260,7 @@ void look_at_waiting_calls() {
 void judge_unreceived(const Message& message, const History& history) {
     const int tag = message.envelope.tag;
     const Signature theirs = Note{message.note}.signature(message.length);
-    if (theirs.form == Form::internal || proceedings().unreceived ||
+    if (theirs.form == Form::internal || history.is_troubled() || proceedings().unreceived ||
         proceedings().verdicts.contains({history.id(), tag}))
         return;
     const std::optional<Signature> own = history.recent(tag);

@@ -45,6 +45,31 @@ public:
         co_await batch;
     }
 
+    // Both of those, for the top's id. A member passes on a failure as it would the id, since the context may have
+    // other members, and so cannot take the loss of one of these as the end of all their transfers.
+    ContextId hand_down(ContextId id) const {
+        const Buffer nothing = Buffer::of_bytes(nullptr, 0);
+        Batch batch(context_, label_);
+        std::optional<Error> failure;
+        const auto finish_step = [&] {
+            try {
+                batch.wait();
+            } catch (const Error& error) {
+                failure = error;
+            }
+        };
+        for (const int child : children_) batch.receive(nothing, child);
+        finish_step();
+        batch.send(nothing, parent_);
+        batch.receive(bytes_of(id), parent_);
+        finish_step();
+        if (failure) id = 0;
+        for (const int child : children_) batch.send(bytes_of(id), child);
+        finish_step();
+        if (id == 0) throw failure.value_or(Error(ErrorClass::proc_failed, "a member of the group has died"));
+        return id;
+    }
+
 private:
     const Context& context_;
     Label label_;
@@ -53,11 +78,7 @@ private:
 };
 
 ContextId agree_on_id(const Context& context, const Label& label, const Group& members) {
-    ContextId id = members[0] == this_process() ? new_context_id() : 0;
-    const BinomialTree tree(context, label, members, 0);
-    tree.assemble().run();
-    tree.broadcast(bytes_of(id)).run();
-    return id;
+    return BinomialTree(context, label, members, 0).hand_down(members[0] == this_process() ? new_context_id() : 0);
 }
 
 Task agree_on_id(const Context& context, int tag, ContextId& id) {

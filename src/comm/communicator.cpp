@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "comm/recovery/record.hpp"
 #include "engine/waiter.hpp"
 
 namespace tern {
@@ -21,8 +22,7 @@ const char* describe_topology(TopologyKind kind) {
 
 Communicator::Communicator(Session& session, ContextId id, Ref<Group> group, Ref<Group> remote_group)
     : Registered(id, std::move(group), std::move(remote_group)), session_(session) {
-    for (Group* side : {&this->group(), &this->remote_group()})
-        if (!side->session) side->session = session;
+    claim_groups();
     session_send_buffer = session.send_buffer;
     session.communicators_.push_back(*this);
 }
@@ -30,6 +30,17 @@ Communicator::Communicator(Session& session, ContextId id, Ref<Group> group, Ref
 Communicator::~Communicator() {
     session_->communicators_.remove(*this);
     if (owes_farewell()) do_soon([farewell = make<Farewell>(*this)] { farewell->begin(); });
+    recovery::Record::close(id());
+}
+
+void Communicator::regroup(Ref<Group> group, Ref<Group> remote_group) {
+    Context::regroup(std::move(group), std::move(remote_group));
+    claim_groups();
+}
+
+void Communicator::claim_groups() {
+    for (Group* side : {&group(), &remote_group()})
+        if (!side->session && side->size() > 0) side->session = session_;
 }
 
 Ref<Communicator> Communicator::derive(ContextId id, Ref<Group> group, Ref<Group> remote_group) const {

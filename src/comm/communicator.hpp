@@ -46,6 +46,7 @@ public:
     void close();
 
     using Context::settle;
+    void regroup(Ref<Group> group, Ref<Group> remote_group);
 
     Attributes attributes;
     Ref<Topology> topology;
@@ -55,6 +56,7 @@ public:
 private:
     ~Communicator() override;
 
+    void claim_groups();
     bool owes_farewell() const;
     void begin_farewell();
     bool is_idle() const { return references() == 1; }  // each pending operation holds another

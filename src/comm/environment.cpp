@@ -7,8 +7,10 @@
 
 #include "base/system.hpp"
 #include "coll/collective.hpp"
+#include "coll/history.hpp"
 #include "coll/mismatch.hpp"
 #include "comm/process_sets.hpp"
+#include "comm/recovery/recovery.hpp"
 #include "comm/spawn.hpp"
 #include "engine/engine.hpp"
 #include "launch/job.hpp"
@@ -28,6 +30,31 @@ void predefine_communicator(Session& session, Slot slot, const char* name, Conte
     const Ref<Communicator> communicator = make<Communicator>(session, id, std::move(group));
     communicator->name = name;
     communicator->predefine(slot);
+}
+
+Ref<Context> last_context_of(const Communicator& everyone) {
+    Ref<Context> last = make<Context>(last_context_id(), everyone.group());
+    last->name = everyone.name;
+    return last;
+}
+
+// --check takes this barrier for one of the program's collectives, which must all come in the same order.
+void meet_all(Communicator& everyone) {
+    const Ref<Context> last =
+        coll::strict_order && !everyone.is_revoked() ? Ref<Context>(everyone) : last_context_of(everyone);
+    coll::barrier(*last).run();
+    if (before_world_ends) before_world_ends(*last);
+}
+
+// Whoever has a decision may be asked for it after the next death, so only mpiexec can tell when it is safe to go.
+[[gnu::noinline]] void meet_survivors(const Communicator& everyone) {
+    const Ref<Context> survivors = gather_survivors(*last_context_of(everyone));
+    try {
+        if (before_world_ends) before_world_ends(*survivors);
+    } catch (const Error& error) {
+        if (!is_failure(error.error_class())) throw;
+    }
+    wait_for_release(std::span(&launch::job().id, 1), [] { return false; });
 }
 
 }  // namespace
@@ -61,8 +88,7 @@ void finalize() {
         everyone.attributes.clear(everyone.slot());
         // Sends that the program has let go of, buffered ones too, are served until their receivers get here.
         everyone.session().take_leave();
-        coll::barrier(everyone).run();
-        if (before_world_ends) before_world_ends(everyone);
+        launch::job().tolerates_failures ? meet_survivors(everyone) : meet_all(everyone);
     } catch (const Error&) {
         stage = Stage::running;
         throw;

@@ -28,7 +28,7 @@ Ref<Communicator> create_from_groups(Group& local, int local_leader, const Group
                                      std::string_view tag, const Info* info, ErrorHandler& handler) {
     if (local.size() == 0 || (remote && remote->size() == 0)) return {};
     const Ref<Communicator> side = create_from_group(local, tag, nullptr, handler);
-    Ref<Communicator> joined = join_sides(*side, local_leader, [&] {
+    Ref<Communicator> joined = join_known_sides(*side, local_leader, [&] {
         if (!remote) fail(ErrorClass::group, "the leader's remote group is MPI_GROUP_NULL");
         const ProcessId partner = remote_leader_of(local, *remote, remote_leader);
         const auto [low, high] =

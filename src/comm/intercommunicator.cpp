@@ -7,13 +7,16 @@
 namespace tern {
 namespace {
 
-// `link` counts only at the leader.
-void exchange_contacts(Communicator& local, int leader, const LeaderLink& link, const Group& remote) {
+// The leaders talk on the new communicator, where a death on either side ends their wait. `link` counts only there.
+void exchange_contacts(Communicator& local, int leader, const LeaderLink& link, Communicator& joined) {
+    const Group& remote = joined.remote_group();
+    const Label label{Channel::collective, joined.next_collective_tag()};
     const std::vector<Contact> contacts = gather_all(local, Contact::own());
     Parcel others = follow_leader(local, leader, [&] {
         Parcel own;
         for (const Contact& contact : contacts) own.add(contact);
-        return swap_parcels(*link.context, link.label, link.partner, own);
+        return swap_parcels(joined, label, remote.rank_of(link.context->process(link.partner, link.label.channel)),
+                            own);
     });
     for (int rank = 0; rank < remote.size(); ++rank) others.take<Contact>().introduce();
 }
@@ -31,6 +34,7 @@ Ref<Communicator> join_sides(Communicator& local, int leader, const std::functio
         link = find_partner();
         const ContextId id = new_context_id();
         Parcel other = swap_parcels(*link.context, link.label, link.partner, Parcel().add(id).add_group(local.group()));
+        if (other.bytes.empty()) fail(ErrorClass::proc_failed, "the other group has lost a member, or is revoked");
         const auto other_id = other.take<ContextId>();
         const Ref<Group> remote = other.take_group();
         if (const int common = group_intersection(local.group(), *remote)->size())
@@ -40,8 +44,20 @@ Ref<Communicator> join_sides(Communicator& local, int leader, const std::functio
     const auto id = answer.take<ContextId>();
     Ref<Communicator> joined = local.derive(id, local.group(), answer.take_group());
     if (!within_this_job(local.group()) || !within_this_job(joined->remote_group()))
-        exchange_contacts(local, leader, link, joined->remote_group());
+        exchange_contacts(local, leader, link, *joined);
     return joined;
+}
+
+Ref<Communicator> join_known_sides(Communicator& local, int leader, const std::function<LeaderLink()>& find_partner) {
+    bool has_met_partner = false;
+    try {
+        return join_sides(local, leader, [&] { return has_met_partner = true, find_partner(); });
+    } catch (const Error& error) {
+        if (local.rank() != leader || has_met_partner || !is_failure(error.error_class())) throw;
+        const LeaderLink link = find_partner();
+        swap_parcels(*link.context, link.label, link.partner, {});
+        throw;
+    }
 }
 
 ProcessId remote_leader_of(const Group& local, const Group& peers, int rank) {
@@ -53,7 +69,7 @@ ProcessId remote_leader_of(const Group& local, const Group& peers, int rank) {
 
 Ref<Communicator> create_intercommunicator(Communicator& local, int local_leader, Communicator* peer, int remote_leader,
                                            int tag) {
-    return join_sides(local, local_leader, [&] {
+    return join_known_sides(local, local_leader, [&] {
         if (!peer) fail(ErrorClass::comm, "the leader's peer communicator is MPI_COMM_NULL");
         remote_leader_of(local.group(), peer->remote_group(), remote_leader);
         return LeaderLink{peer, {Channel::service, tag}, remote_leader};

@@ -21,6 +21,9 @@ struct LeaderLink {
 // whole side. Processes of different jobs learn how to reach each other.
 Ref<Communicator> join_sides(Communicator& local, int leader, const std::function<LeaderLink()>& find_partner);
 
+// The same where the other side waits for this very one, and so has to be told if this one fails.
+Ref<Communicator> join_known_sides(Communicator& local, int leader, const std::function<LeaderLink()>& find_partner);
+
 // The member of `peers` with that rank. Throws if there is none, or if it is in the local group.
 ProcessId remote_leader_of(const Group& local, const Group& peers, int rank);
 

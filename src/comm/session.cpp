@@ -3,6 +3,7 @@
 #include "base/info.hpp"
 #include "coll/mismatch.hpp"
 #include "comm/communicator.hpp"
+#include "comm/recovery/recovery.hpp"
 #include "launch/job.hpp"
 #include "p2p/transfer.hpp"
 
@@ -41,6 +42,7 @@ void Session::start() {
         engine.start();
         coll::watch_for_mismatches();
         launch::set_active(true);
+        watch_for_losses();
     }
     ++active_sessions;
     highest_level_ = std::max(highest_level_, thread_level_);
@@ -61,7 +63,7 @@ void Session::take_leave() {
 
 void Session::end() {
     for (const Ref<Communicator>& communicator : communicators()) communicator->close();
-    wait_until([] { return active_sessions > 1 || Farewell::all_are_over(); });
+    if (active_sessions == 1) Farewell::wait_for_all();
     active_ = false;
     engine.remove_session(thread_level_ == ThreadLevel::multiple);
     if (--active_sessions > 0) return;

@@ -52,6 +52,7 @@ Ref<Communicator> split_both_sides(Communicator& comm, const Choice& own) {
     const bool local_first = comes_first(local, remote);
     const Ref<Context> everyone =
         make<Context>(agree_on_id(comm), local_first ? group_union(local, remote) : group_union(remote, local));
+    everyone->serve(comm);
     const std::vector<Choice> choices = gather_all(*everyone, own);
     if (own.color == no_color) return {};
     const std::span all(choices);

@@ -87,7 +87,7 @@ std::size_t Engine::unexpected_count() {
 void Engine::dispatch(Shard& shard, const transport::Packet& packet) {
     assert(core_lock.holds(shard.index()));
     const PacketHandler handler = packet.header.kind < transport::kind_count ? handlers_[packet.header.kind] : nullptr;
-    if (!handler) return;
+    if (!handler || has_failed(packet.sender)) return;
     ++shard.counts.general_packets;
     if (kind_of(packet) <= PacketKind::resume) return handler(shard, packet);
     shard.in_active_message = true;

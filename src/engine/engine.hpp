@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/background.hpp"
+#include "engine/losses.hpp"
 #include "engine/observers.hpp"
 #include "engine/packets.hpp"
 #include "engine/shard.hpp"

@@ -72,6 +72,7 @@ void start_stream_in_front(Request& request) {
 
 Request* send_packet(Peer& peer, const transport::Header& header, std::span<const std::byte> payload) {
     assert(core_lock.holds(peer.shard.index()) && payload.size() <= transport::max_payload);
+    if (has_failed(peer.process)) return nullptr;
     if (peer.backlog.empty() && try_send_packet(peer, header, payload)) return nullptr;
     Request& request = peer.shard.create_request(Phase::control);
     request.peer = &peer;

@@ -14,7 +14,7 @@ void start_stream(Request& request);
 void start_stream_in_front(Request& request);
 
 // Sends one packet, in order, with a copy of the payload if it has to wait. Flow control does not hold it back.
-// Returns null if it has left, and otherwise a request for the caller to detach or wait for.
+// Returns null if it has left or the peer is dead, and otherwise a request for the caller to detach or wait for.
 Request* send_packet(Peer& peer, const transport::Header& header, std::span<const std::byte> payload = {});
 void send_packet_and_forget(Peer& peer, const transport::Header& header, std::span<const std::byte> payload = {});
 

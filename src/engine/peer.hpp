@@ -1,7 +1,10 @@
 // What one shard knows of another process. A peer is made at first use and lives as long as the process.
 #pragma once
 
+#include <vector>
+
 #include "base/list.hpp"
+#include "base/slot_table.hpp"
 #include "transport/transport.hpp"
 
 namespace tern {
@@ -27,6 +30,7 @@ struct Peer : Link<> {
     List<Request> backlog;      // envelopes and single packets that found no room, in order
     List<Request> streams;      // long transfers with data left to move
     Assembly* assembly = nullptr;
+    std::vector<Slot> discarded_sends;  // it announced them on a context that has ended here, and may cancel them
 };
 
 // An open-addressed table, in which the ranks of one job take consecutive places.
@@ -38,6 +42,8 @@ public:
             return *peer;
         return find_or_add(process, owner);
     }
+
+    Peer* find(ProcessId process) { return place_of(process); }
 
     template <class Visit>
     void for_each(Visit visit) {

@@ -82,7 +82,7 @@ void Request::tell_of_completion() {
 }
 
 void Request::drop_extras() {
-    has_extras = persistent = false;
+    has_extras = persistent = is_interrupted = false;
     sink = nullptr;
     device.reset();
     operation.reset();
@@ -92,8 +92,31 @@ void Request::drop_extras() {
 
 void Request::set_error(Error cause) {
     status.error = cause.error_class();
+    if (is_failure(status.error)) failures_.fetch_add(1, std::memory_order_relaxed);
     error = std::make_unique<Error>(std::move(cause));
     has_extras = true;
+}
+
+[[gnu::cold]] void Request::fail_with(Error cause) {
+    set_interrupted(false);
+    set_error(std::move(cause));
+    complete();
+}
+
+[[gnu::cold]] void Request::set_interrupted(bool now) {
+    if (std::exchange(is_interrupted, now) == now) return;
+    has_extras = true;  // which keeps its message off the fast path
+    failures_.fetch_add(1, std::memory_order_relaxed);
+    if (observer) observer->interrupted(*this);
+}
+
+transport::Callback completion_of(Request& transfer) {
+    const auto end = [](void* same) {
+        Request& request = *static_cast<Request*>(same);
+        const ProcessId other = request.peer->process;
+        has_failed(other) ? request.fail_with(failure_of(other)) : request.complete();
+    };
+    return {end, &transfer};
 }
 
 void Request::detach() {

@@ -42,6 +42,8 @@ protected:
 class Observer {
 public:
     virtual void completed(Request& request) = 0;
+    // Its `is_interrupted` has changed.
+    virtual void interrupted(Request& /*request*/) {}
 
 protected:
     ~Observer() = default;
@@ -120,6 +122,9 @@ struct Request : Link<>, Link<InBatch> {
             if (Request* request = find(slot)) visit(*request);
     }
 
+    // Grows whenever a death or a revocation fails or interrupts a request.
+    static Count failures_so_far() { return failures_.load(std::memory_order_relaxed); }
+
     // These are for operations that belong to no shard. The second is as in RequestPool.
     static Request& create(Phase phase);
     static Request& create_for(ErrorTarget& target, Phase phase);
@@ -140,7 +145,12 @@ struct Request : Link<>, Link<InBatch> {
     bool predefined() const { return slot_ < predefined_slots; }
     bool active() const { return phase >= Phase::running; }
 
+    // Whether a wait for it ends.
+    bool is_due() const { return !active() || unlikely(is_interrupted); }
+
     void complete();
+    void fail_with(Error cause);
+    void set_interrupted(bool now);
     // For a call that returns before the request completes. Does nothing if it has.
     void continue_in_background();
     void set_error(Error cause);
@@ -177,6 +187,7 @@ struct Request : Link<>, Link<InBatch> {
     bool persistent = false;
     bool synchronous = false;
     bool in_background = false;
+    bool is_interrupted = false;  // a posted receive from any source, while a loss is not acknowledged
     std::uint32_t note = 0;  // a send's own, or that of the message received
     Envelope envelope{};
     std::byte* address = nullptr;
@@ -220,6 +231,7 @@ private:
     static constinit inline std::atomic<Request**> slots_ = nullptr;
     static constinit inline std::atomic<Slot> slot_count_ = 0;
     static constinit inline Request* predefined_ = nullptr;
+    static constinit inline std::atomic<Count> failures_ = 0;
     RequestPool* pool_ = nullptr;
     Slot slot_ = 0;
 };
@@ -262,9 +274,8 @@ inline void Request::destroy_without_extras() {
     Link<>::next = std::exchange(pool_->vacant_, this);
 }
 
-inline transport::Callback completion_of(Request& transfer) {
-    return {[](void* request) { static_cast<Request*>(request)->complete(); }, &transfer};
-}
+// For a transfer in bulk. It fails if its peer has died.
+transport::Callback completion_of(Request& transfer);
 
 inline void Request::complete() {
     phase = Phase::complete;

@@ -113,6 +113,6 @@ void NextRound::await_suspend(Task::Handle task) {
     make_ready(engine.current_shard(), *this);
 }
 
-void do_soon(std::function<void()> work) { in_next_round(std::move(work)).detach(); }
+void do_soon(std::function<void()> work, Permits permits) { in_next_round(std::move(work)).detach(permits); }
 
 }  // namespace tern

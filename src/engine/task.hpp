@@ -129,6 +129,6 @@ struct NextRound : std::suspend_always, Suspended {
 };
 
 // Has a later round of progress do, under all shards, what may not be done while a packet is being handled.
-void do_soon(std::function<void()> work);
+void do_soon(std::function<void()> work, Permits permits = {});
 
 }  // namespace tern

@@ -137,7 +137,7 @@ bool hurry_held_receives() {
 Pace initial_pace() { return {.spin_rounds = engine.is_crowded() ? 0 : spin_rounds_on_own_core}; }
 
 [[gnu::flatten]] void wait_for_active(const Request& request) {
-    wait_until([&] { return !request.active(); }, &request.envelope);
+    wait_until([&] { return request.is_due(); }, &request.envelope);
 }
 
 bool poll_until(bool (*done)(const void*), const void* argument, const Envelope* subject) {

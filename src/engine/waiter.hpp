@@ -65,6 +65,7 @@ void wait_until(Condition&& done, const Envelope* subject = nullptr) {
 
 void wait_for_active(const Request& request);
 
+// It returns early only for a receive of the program's that a loss has interrupted.
 inline void wait_for(const Request& request) {
     if (unlikely(request.active())) wait_for_active(request);
 }

@@ -1,6 +1,7 @@
 #include "p2p/context.hpp"
 
 #include "launch/job.hpp"
+#include "p2p/trouble.hpp"
 #include "protocol/receiving.hpp"
 
 namespace tern {
@@ -38,26 +39,31 @@ ContextId world_context_id() { return context_id(0, 0); }
 ContextId self_context_id() { return context_id(this_process().rank, 1); }
 
 ContextId job_context_id() { return context_id(0, 2); }
+ContextId last_context_id() { return context_id(0, 3); }
 
 ContextId new_context_id() {
-    static std::uint64_t next_number = 3;
+    static std::uint64_t next_number = 4;
     const std::uint64_t number = next_number++;
     return context_id(this_process().rank, number, engine.spreads_communicators() ? least_used_shard(number) : 0);
 }
 
-Context::Context(ContextId id, Ref<Group> group, Ref<Group> remote_group)
-    : id_(id),
-      group_(std::move(group)),
-      remote_group_(std::move(remote_group)),
-      rank_(group_->own_rank()),
-      is_inter_(remote_group_) {
-    if (!is_inter_) remote_group_ = group_;
-    remote_size_ = remote_group_->size();
+Context::Context(ContextId id, Ref<Group> group, Ref<Group> remote_group) : id_(id) {
+    regroup(std::move(group), std::move(remote_group));
+    find_earlier_trouble(*this);
     all.push_back(*this);
+}
+
+void Context::regroup(Ref<Group> group, Ref<Group> remote_group) {
+    is_inter_ = static_cast<bool>(remote_group);
+    group_ = std::move(group);
+    remote_group_ = is_inter_ ? std::move(remote_group) : group_;
+    rank_ = group_->own_rank();
+    remote_size_ = remote_group_->size();
 }
 
 void Context::settle(ContextId id) {
     id_ = id;
+    find_earlier_trouble(*this);
     const auto shard = static_cast<int>(id / channel_count % shard_count);
     shard_ = &engine.shard(shard != 0 && is_on_this_machine(*group_) && is_on_this_machine(*remote_group_) ? shard : 0);
     ++contexts_on[shard_->index()];

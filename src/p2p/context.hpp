@@ -30,7 +30,8 @@ ContextId new_context_id();
 // Ids that all ranks of this job know without being told.
 ContextId world_context_id();
 ContextId self_context_id();
-ContextId job_context_id();  // for the library's own use
+ContextId job_context_id();   // for the tools
+ContextId last_context_id();  // for MPI_Finalize, which must work whatever has become of the world
 
 // What a message bears beside its context and source. The note is not matched; it only travels along.
 struct Label {
@@ -49,6 +50,13 @@ struct CollectiveTag {
 
     unsigned series;
     std::uint32_t number;  // of the call in its series
+};
+
+// What has befallen a context. See p2p/trouble.hpp.
+struct Trouble {
+    bool is_revoked = false;
+    std::vector<Count> losses;  // the numbers of its lost members, rising
+    int acknowledged = 0;       // how many of those
 };
 
 class Context : public ErrorTarget, public Link<Context> {
@@ -80,6 +88,18 @@ public:
     // For the library's own collective steps, which all members start in the same order.
     int next_collective_tag() { return CollectiveTag{CollectiveTag::internal, internal_calls_++}.value(); }
 
+    bool is_troubled() const { return unlikely(trouble != nullptr); }
+    bool is_revoked() const { return is_troubled() && trouble->is_revoked; }
+    // After each loss of a member or revocation, under all shards and the rules of Observer.
+    virtual void meet_trouble() {}
+
+    // Has a revocation of `parent` reach this context too.
+    void serve(const Context& parent);
+    ContextId parent_id() const { return parent_id_; }
+
+    std::unique_ptr<Trouble> trouble;  // null while all is well
+    bool needs_all_members = false;    // a loss ends all transfers, and not just the collectives'
+
     Ref<Object> collective_state;  // what the layer of collectives keeps for this context
 
     // For buffered sends: this context's own buffer, and that of the session which it comes from.
@@ -94,6 +114,8 @@ protected:
     // For a communicator, once its members have agreed on its id and while nothing is pending on it. It leaves the
     // first shard if the id says so and shared memory reaches all members.
     void settle(ContextId id);
+    // Before that, for one whose members were not known when it was made.
+    void regroup(Ref<Group> group, Ref<Group> remote_group);
 
 private:
     ContextId id_;
@@ -104,6 +126,7 @@ private:
     int remote_size_;
     std::uint32_t internal_calls_ = 0;
     bool is_inter_;
+    ContextId parent_id_ = 0;
 };
 
 }  // namespace tern

@@ -24,7 +24,9 @@ struct PlanOwner final : Operation {
 };
 
 Ref<Context> private_context(ContextId id, const Context& parent) {
-    return make<Context>(id, parent.group(), parent.is_inter() ? &parent.remote_group() : nullptr);
+    Ref<Context> context = make<Context>(id, parent.group(), parent.is_inter() ? &parent.remote_group() : nullptr);
+    context->serve(parent);
+    return context;
 }
 
 class PartitionedEnd : public Operation {
@@ -175,6 +177,8 @@ private:
 
     Task receive_all(Request& request) {
         if (peer_ == proc_null) co_return;
+        if (const std::optional<Error> obstacle = obstacle_to(parent_, Channel::partitioned, peer_))
+            throw Error(*obstacle);
         if (planning_) {
             Batch planning(parent_, {});
             planning.adopt(*std::exchange(planning_, nullptr));

@@ -16,10 +16,17 @@ public:
         main_ = &main;
         pending_ = other ? 2 : 1;
         for (Request* part : {other, &main})
-            if (part) part->active() ? void(part->observer = this) : completed(*part);
+            if (part) part->active() ? watch(*part) : completed(*part);
     }
 
 private:
+    void watch(Request& part) {
+        part.observer = this;
+        if (unlikely(part.is_interrupted)) interrupted(part);
+    }
+
+    void interrupted(Request& part) override { request_->set_interrupted(part.is_interrupted); }
+
     void completed(Request& part) override {
         if (&part == main_) {
             main_ = nullptr;
@@ -77,12 +84,14 @@ Request& join(Request& receive, Request* send, Context& context) {
 
 }  // namespace
 
-void send_buffered(const Buffer& buffer, int destination, int tag, Context& context) {
+Request* send_buffered(const Buffer& buffer, int destination, int tag, Context& context) {
     const Relocked all;  // communicators on any shard may use one buffer
     const Ref<SendBuffer> space = send_buffer_of(context);
     space->check_room(buffer.bytes());
     Request* send = post_send_of_copy(buffer, destination, {Channel::user, tag, buffered_note}, context);
-    if (send) send->active() ? space->adopt(*send) : send->destroy();
+    if (!send || send->error) return send;
+    send->active() ? space->adopt(*send) : send->destroy();
+    return nullptr;
 }
 
 Request& Exchange::start_receive() const {
@@ -97,7 +106,7 @@ Exchange begin_exchange_in_place(const Buffer& buffer, int destination, int send
     if (destination == proc_null || source == proc_null)
         return begin_exchange(buffer, destination, send_tag, buffer, source, receive_tag, context);
     Request* send = post_send_of_copy(buffer, destination, {Channel::user, send_tag}, context);
-    if (send && !send->active()) std::exchange(send, nullptr)->destroy();
+    if (send && !send->active() && !send->error) std::exchange(send, nullptr)->destroy();
     return {send, buffer, source, receive_tag, context};
 }
 
@@ -134,6 +143,13 @@ void cancel(Request& request) {
     if (request.operation) return request.operation->cancel(request);
     cancel_receive(request);
     cancel_send(request);
+}
+
+[[gnu::cold]] void give_up_interrupted(Request& receive) {
+    receive.operation ? receive.operation->cancel(receive) : cancel_receive(receive);
+    wait_for(receive);  // an exchange's send
+    receive.status = {};
+    receive.set_error(interruption(ErrorClass::proc_failed));
 }
 
 }  // namespace tern

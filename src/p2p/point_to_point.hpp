@@ -8,14 +8,15 @@ namespace tern {
 // A ready send is a standard one here.
 enum class SendMode { standard, synchronous, buffered };
 
-void send_buffered(const Buffer& buffer, int destination, int tag, Context& context);
+// Returns null, or else a send that has failed.
+Request* send_buffered(const Buffer& buffer, int destination, int tag, Context& context);
 
 // Returns null if the buffer is free again already.
 [[gnu::always_inline]] inline Request* post_user_send(SendMode mode, const Buffer& buffer, int destination, int tag,
                                                       Context& context) {
     if (destination == proc_null) [[unlikely]]
         return nullptr;
-    if (mode == SendMode::buffered) return send_buffered(buffer, destination, tag, context), nullptr;
+    if (mode == SendMode::buffered) return send_buffered(buffer, destination, tag, context);
     return post_send(buffer, destination, {Channel::user, tag}, context,
                      mode == SendMode::synchronous ? Synchrony::synchronous : Synchrony::standard);
 }
@@ -47,7 +48,7 @@ void send_buffered(const Buffer& buffer, int destination, int tag, Context& cont
         return Request::from_proc_null();
     Request& receive = create_receive(buffer, source, {Channel::user, tag}, context);
     receive.target = context;
-    begin_receive(context.shard(), receive);
+    begin_receive(receive, context);
     continue_receive_in_background(receive);
     return receive;
 }
@@ -68,7 +69,7 @@ struct Exchange {
 inline Exchange begin_exchange(const Buffer& out, int destination, int send_tag, const Buffer& in, int source,
                                int receive_tag, Context& context) {
     Request* send = post_user_send(SendMode::standard, out, destination, send_tag, context);
-    if (unlikely(send) && !send->active()) std::exchange(send, nullptr)->destroy();
+    if (unlikely(send) && !send->active() && !send->error) std::exchange(send, nullptr)->destroy();
     return {send, in, source, receive_tag, context};
 }
 Exchange begin_exchange_in_place(const Buffer& buffer, int destination, int send_tag, int source, int receive_tag,
@@ -79,5 +80,8 @@ Request& recv_init(const Buffer& buffer, int source, int tag, Context& context);
 
 void start(Request& request);
 void cancel(Request& request);
+
+// For a blocking call, which cannot leave an interrupted receive pending. It is complete on return.
+void give_up_interrupted(Request& receive);
 
 }  // namespace tern

@@ -9,7 +9,13 @@ namespace {
 Message* look_for_message(int source, int tag, const Context& context, Blocking blocking) {
     const Envelope pattern{context.id(Channel::user), source, tag};
     Message* message = nullptr;
-    const auto found = [&] { return (message = context.shard().unexpected.find(pattern)) != nullptr; };
+    const auto found = [&] {
+        message = context.shard().unexpected.find(pattern);
+        if (context.is_troubled() && (!message || context.is_revoked()))
+            if (const std::optional<Error> obstacle = obstacle_to(context, Channel::user, source))
+                throw Error(*obstacle);
+        return message != nullptr;
+    };
     blocking == Blocking::yes ? wait_until(found, &pattern) : void(poll_until(found, &pattern));
     return message;
 }

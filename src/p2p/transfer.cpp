@@ -22,6 +22,8 @@ void throw_and_destroy(Request& request) {
 }
 
 Request* post_send_of_copy(const Buffer& buffer, int destination, const Label& label, const Context& context) {
+    if (context.is_troubled())
+        if (Request* refused = refuse_send(buffer, destination, label, context)) return refused;
     Peer& peer = context.shard().peer(context.process(destination, label.channel));
     return begin_send_of_copy(peer, {context.id(label.channel), context.rank(), label.tag}, label.note, buffer);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/waiter.hpp"
-#include "p2p/context.hpp"
+#include "p2p/trouble.hpp"
 #include "protocol/receiving.hpp"
 #include "protocol/sending.hpp"
 
@@ -14,6 +14,8 @@ enum class Synchrony : bool { standard, synchronous };
 // Returns null if the message has left already.
 [[gnu::always_inline]] inline Request* post_send(const Buffer& buffer, int destination, const Label& label,
                                                  const Context& context, Synchrony synchrony = Synchrony::standard) {
+    if (context.is_troubled())
+        if (Request* refused = refuse_send(Buffer(buffer), destination, Label(label), context)) return refused;
     Peer& peer = context.shard().peer(context.process(destination, label.channel));
     const Envelope envelope{context.id(label.channel), context.rank(), label.tag};
     return begin_send(peer, envelope, label.note, buffer, synchrony == Synchrony::synchronous);
@@ -31,12 +33,16 @@ Request* post_send_of_copy(const Buffer& buffer, int destination, const Label& l
     return receive;
 }
 
+[[gnu::always_inline]] inline void begin_receive(Request& receive, const Context& context) {
+    context.is_troubled() ? begin_troubled_receive(receive, context) : begin_receive(context.shard(), receive);
+}
+
 // The request may be complete on return.
 [[gnu::always_inline]] inline Request& post_receive(const Buffer& buffer, int source, const Label& label,
                                                     const Context& context, Sink* sink = nullptr) {
     Request& receive = create_receive(buffer, source, label, context);
     if (sink) receive.set_sink(sink);
-    begin_receive(context.shard(), receive);
+    begin_receive(receive, context);
     return receive;
 }
 

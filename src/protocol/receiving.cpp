@@ -30,6 +30,7 @@ constexpr Count least_uncached_message = 8_MiB;
 }
 
 void match(Request& receive, const Arrival& arrival) {
+    if (unlikely(receive.is_interrupted)) receive.set_interrupted(false);
     engine.tell_observers(&TransferObserver::matched, receive, arrival);
     receive.length = arrival.length;
     receive.note = arrival.note;
@@ -148,6 +149,7 @@ void begin_any_receive(Request& receive) {
 void cancel_receive(Request& receive) {
     if (receive.phase != Phase::posted) return;
     Shard::of(receive).posted.remove(receive);
+    receive.set_interrupted(false);
     receive.status = {.cancelled = true};
     engine.tell_observers(&TransferObserver::cancelled, receive);
     receive.complete();
@@ -157,6 +159,7 @@ void discard_messages(Shard& shard, ContextId context) {
     while (Message* message = shard.unexpected.find({context, any_source, any_tag})) {
         if (before_discarding) before_discarding(*message);
         engine.tell_observers(&TransferObserver::discarding, *message);
+        if (message->send != 0) shard.peer(message->sender).discarded_sends.push_back(message->send);
         shard.unexpected.remove(*message);
         free_message(shard, *message);
     }

@@ -177,7 +177,7 @@ void handle_done_or_cancelled(Shard& shard, const Packet& packet) {
     }
     if (send->phase == Phase::streaming) send->peer->streams.remove(*send);
     if (packet.header.note != 0) send->peer->gets_from_us = true;
-    send->status.cancelled = kind_of(packet) == PacketKind::cancelled;
+    send->status.cancelled = kind_of(packet) == PacketKind::cancelled && !send->error;
     end_rendezvous(*send);
     send->complete();
 }
@@ -211,6 +211,7 @@ Step send_done(Request& receive) {
 
 // The receive completes only when its sender has been told, so that the program cannot leave with that unsaid.
 void finish_with_done(Request& receive) {
+    if (has_failed(receive.peer->process)) return receive.fail_with(failure_of(receive.peer->process));
     receive.phase = Phase::answering;
     receive.step = send_done;
     send_in_order(receive);
@@ -382,10 +383,14 @@ void handle_cancel(Shard& shard, const Packet& packet) {
                                    make_header(PacketKind::cancelled, send, packet.header.second));
         return;
     }
-    if (!message) return;  // it has been matched, and the sender will hear of that
-    shard.unexpected.remove(*message);
-    free_message(shard, *message);
-    send_packet_and_forget(shard.peer(packet.sender), make_header(PacketKind::cancelled, send));
+    Peer& sender = shard.peer(packet.sender);
+    if (message) {
+        shard.unexpected.remove(*message);
+        free_message(shard, *message);
+    } else if (std::erase(sender.discarded_sends, send) == 0) {
+        return;  // it has been matched, and the sender will hear of that
+    }
+    send_packet_and_forget(sender, make_header(PacketKind::cancelled, send));
 }
 
 }  // namespace
@@ -454,6 +459,7 @@ void hand_over_to_copy(Request& send) {
 [[gnu::noinline]] void answer_announcement(Request& receive, const Arrival& arrival, std::span<const std::byte> head) {
     Shard& shard = Shard::of(receive);
     receive.peer = &shard.peer(arrival.sender);
+    if (has_failed(arrival.sender)) return receive.fail_with(failure_of(arrival.sender));  // after a matched probe
     RemoteBuffer source;
     if (receive.peer->route.remote && arrival.is_gettable && head.size() == sizeof source)
         std::memcpy(&source, std::exchange(head, {}).data(), sizeof source);
@@ -476,6 +482,13 @@ void hand_over_to_copy(Request& send) {
         }
     }
     store_piece(receive, 0, head);  // last, so that the sender works while we copy
+}
+
+[[gnu::cold]] void forget_rendezvous(Request& transfer) {
+    Shard& shard = transfer.peer->shard;
+    if (shard.sends_in_rendezvous.find(transfer.rendezvous.send) == &transfer) return end_rendezvous(transfer);
+    if (transfer.phase == Phase::filling && transfer.rendezvous.serial != 0)
+        shard.receives_that_may_get.remove(transfer);
 }
 
 void release_send(Peer& sender, Slot send) { send_packet_and_forget(sender, make_header(PacketKind::done, send)); }

@@ -26,6 +26,9 @@ bool try_withdraw_buffer(Request& send);
 // Completes an announced send that has no exposure. A private copy takes its place.
 void hand_over_to_copy(Request& send);
 
+// For a transfer in any phase, whose peer has died.
+void forget_rendezvous(Request& transfer);
+
 // The receiver's side, after a match.
 void answer_announcement(Request& receive, const Arrival& arrival, std::span<const std::byte> head);
 // Completes the send of a message whose head is all of it, without a receive.

@@ -150,7 +150,7 @@ void cancel_send(Request& send) {
     if (send.phase == Phase::announced) return ask_to_cancel(send);
     if (send.phase != Phase::queued) return;
     send.peer->backlog.remove(send);
-    send.status.cancelled = true;
+    send.status.cancelled = !send.error;
     engine.tell_observers(&TransferObserver::cancelled, send);
     send.complete();
 }

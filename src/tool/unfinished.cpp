@@ -6,6 +6,7 @@
 #include "coll/history.hpp"
 #include "comm/session.hpp"
 #include "launch/client.hpp"
+#include "p2p/trouble.hpp"
 #include "protocol/receiving.hpp"
 #include "survey/report.hpp"
 #include "tool/contexts.hpp"
@@ -71,7 +72,7 @@ void warn_of_unfinished_work(Context* world) {
     if (!goes_on) engine.for_each_unexpected(count_unreceived);
     before_discarding = nullptr;
     const auto [messages, first] = std::exchange(unreceived(), {});
-    const Tally own{messages, goes_on ? 0 : count_incomplete_requests()};
+    const Tally own = has_seen_trouble() ? Tally{} : Tally{messages, goes_on ? 0 : count_incomplete_requests()};
     const Tally total = over_all_ranks(own, PredefinedOp::sum, world);
     if (total.messages == 0 && total.requests == 0) return;
 

@@ -53,6 +53,12 @@ public:
             wake();
     }
 
+    // A ringer that has died may have cleared the listeners and not have woken them.
+    void wake_anyway() {
+        arm(on_any_shard);
+        wake();
+    }
+
     // Before the progress thread arms the bell.
     void set_socket(SocketName name) { socket_.store(name, std::memory_order_relaxed); }
 

@@ -82,7 +82,7 @@ Name SharedSegment::Use::find_unused() const {
     }
     const bool reuses = !pool_.given_up.empty() && holds_of(pool_.given_up.front()) == 0;
     const Name name =
-        reuses ? pool_.given_up.front() : Name{reserve_segment(pool_), pool_.kept.size() == kept_segments};
+        reuses ? pool_.given_up.front() : Name{reserve_segment(pool_), pool_.kept.size() >= kept_segments};
     commit_node_memory(name.place, size);
     at(name);  // mapping may fail too
     if (!pool_.given_up.empty()) {
@@ -118,6 +118,19 @@ SharedSegment& SharedSegment::Use::at(Name name) const {
             blocks.emplace(name.place - offset, map_node_memory(name.place - offset, segment_block_size).data()).first;
     }
     return *reinterpret_cast<SharedSegment*>(block->second + offset);
+}
+
+void SharedSegment::give_up_those_in_use() {
+    for (int shard = 0; shard < shard_count; ++shard) {
+        if (!segment_pools[shard]) continue;
+        const Use use(shard);
+        std::erase_if(use.pool_.kept, [&](Name name) {
+            if (use.at(name).holds_.load(std::memory_order_relaxed) == holds_of_unused) return false;
+            use.pool_.given_up.push_back(name);
+            use.let_go(name);
+            return true;
+        });
+    }
 }
 
 std::vector<std::span<std::byte>> SharedSegment::all_own() {

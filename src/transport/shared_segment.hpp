@@ -39,13 +39,17 @@ public:
         void let_go(Name name) const;
 
     private:
+        friend SharedSegment;
+
         SharedSegment& at(Name name) const;
         Name find_unused() const;
 
         SegmentPool& pool_;
     };
 
-    // Needs all shards.
+    // These need all shards. The first is for when calls have failed, whose users may never let go: it frees the places
+    // of their segments among those that are kept.
+    static void give_up_those_in_use();
     static std::vector<std::span<std::byte>> all_own();
 
 private:

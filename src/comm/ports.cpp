@@ -92,17 +92,18 @@ Task keep_door(Ref<Context> door) {
     }
 }
 
-LeaderLink wait_for_client(std::string_view name) {
+LeaderLink wait_for_client(std::string_view name, const std::function<void()>& check) {
     const PortName port = PortName::parse(name);
     while (true) {
-        wait_until([&] { return !own_port(port)->second.empty(); });
+        wait_until([&] { return check(), !own_port(port)->second.empty(); });
         std::deque<Knock>& waiting = own_port(port)->second;
         LeaderLink link = LeaderLink::between_two(waiting.front().id, waiting.front().client);
         waiting.pop_front();
         bool still_waits = false;
         Request& answer = expect(link, answer_tag, still_waits);
         if (answer.active()) tell(link, welcome_tag, true);
-        finish(answer);
+        wait_for(answer);
+        answer.destroy();  // a client that has died waits no more
         if (still_waits) return link;
     }
 }
@@ -199,8 +200,9 @@ void close_port(std::string_view name) {
     signal_waiters();
 }
 
-Ref<Communicator> accept_at_port(Communicator& comm, int root, const std::function<std::string_view()>& prepare) {
-    return join_sides(comm, checked_root(comm, root), [&] { return wait_for_client(prepare()); });
+Ref<Communicator> accept_at_port(Communicator& comm, int root, const std::function<std::string_view()>& prepare,
+                                 const std::function<void()>& check) {
+    return join_sides(comm, checked_root(comm, root), [&] { return wait_for_client(prepare(), check); });
 }
 
 Ref<Communicator> connect_to_port(Communicator& comm, int root, std::string_view name, const Info* info) {

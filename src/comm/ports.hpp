@@ -15,8 +15,10 @@ namespace tern {
 std::string open_port();
 void close_port(std::string_view name);
 
-// The root calls `prepare` for the name. If that throws, all of `comm` do.
-Ref<Communicator> accept_at_port(Communicator& comm, int root, const std::function<std::string_view()>& prepare);
+// The root calls `prepare` for the name, and `check` while it waits. If either throws, all of `comm` do.
+Ref<Communicator> accept_at_port(
+    Communicator& comm, int root, const std::function<std::string_view()>& prepare,
+    const std::function<void()>& check = [] {});
 Ref<Communicator> connect_to_port(Communicator& comm, int root, std::string_view name, const Info* info);
 
 // MPI_Comm_join: meets the process at the other end of a connected stream socket.

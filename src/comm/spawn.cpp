@@ -1,7 +1,12 @@
 #include "comm/spawn.hpp"
 
+#include <unistd.h>
+
+#include <cstdio>
+
 #include "comm/ports.hpp"
 #include "engine/engine.hpp"
+#include "launch/client.hpp"
 #include "launch/spawn.hpp"
 #include "launch/text.hpp"
 
@@ -38,11 +43,23 @@ private:
     std::string name_;
 };
 
+// No handler can have been set yet, and the fatal one would also end the parents, who may recover.
+Ref<Communicator> connect_or_exit(Communicator& world) try {
+    return connect_to_port(world, 0, launch::parent_port(), nullptr);
+} catch (const Error& error) {
+    if (!launch::job().tolerates_failures) throw;
+    launch::print_message(
+        fmt::format("tern: spawned rank {}: MPI_Init: {}, so the process ends", world.rank(), error.what()));
+    std::fflush(nullptr);
+    _exit(1);
+}
+
 }  // namespace
 
 Ref<Communicator> spawn(Communicator& comm, int root, const std::function<std::vector<SpawnCommand>()>& commands) {
     ParentPort port;
-    return accept_at_port(comm, root, [&] {
+    std::uint32_t job = 0;
+    const auto launch_children = [&] {
         std::vector<launch::SpawnedProgram> programs;
         for (const SpawnCommand& command : commands()) programs.push_back(program_of(command));
         if (programs.empty()) fail(ErrorClass::arg, "there is no command to start");
@@ -50,14 +67,20 @@ Ref<Communicator> spawn(Communicator& comm, int root, const std::function<std::v
         const std::vector<std::string> needed = engine.transport().variables_for_spawned_job();
         for (launch::SpawnedProgram& program : programs)
             program.variables.insert(program.variables.begin(), needed.begin(), needed.end());
-        launch::spawn(programs, name);
+        job = launch::spawn(programs, name);
         return name;
-    });
+    };
+    Count losses_seen = 0;
+    const auto check_children = [&] {
+        for (; losses_seen < losses.count(); ++losses_seen)
+            if (losses[losses_seen].job == job) throw failure_of(losses[losses_seen]);
+    };
+    return accept_at_port(comm, root, launch_children, check_children);
 }
 
 void connect_to_parent(Communicator& world) {
     if (launch::parent_port().empty()) return;
-    const Ref<Communicator> connected = connect_to_port(world, 0, launch::parent_port(), nullptr);
+    const Ref<Communicator> connected = connect_or_exit(world);
     connected->name = "MPI_COMM_PARENT";
     parent_slot = connected->open_handle();
     parent_id = connected->id();

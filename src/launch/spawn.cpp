@@ -45,11 +45,12 @@ std::string port_named_elsewhere(const std::string& socket_name, std::string_vie
 
 }  // namespace
 
-void spawn(std::span<const SpawnedProgram> programs, std::string_view parent_port) {
+std::uint32_t spawn(std::span<const SpawnedProgram> programs, std::string_view parent_port) {
     const ErrnoKeeper keeper;
     const SpawnRequest request{{programs.begin(), programs.end()}, std::string(parent_port), current_directory()};
     const PmiLine answer = supervising_mpiexec(true)->ask("cmd=spawn request=" + to_hex(encode(request)));
     if (answer["rc"] != "0") fail(ErrorClass::spawn, "{}", from_hex(answer["message"]));
+    return to_number<std::uint32_t>(answer["id"]).value();
 }
 
 bool publish_name(std::string_view service, std::string_view port) { return change_name(service, port); }

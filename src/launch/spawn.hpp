@@ -4,6 +4,7 @@
 // for that at its exit. The calls follow join() and block with the core's lock held.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -32,10 +33,10 @@ struct SpawnRequest {
     void serialise(auto& archive) { archive(programs, parent_port, working_directory); }
 };
 
-// Starts a new job, with an id, a key and shared memory of its own, and returns when its processes run.
+// Starts a new job, with an id, a key and shared memory of its own, and returns the id when its processes run.
 // Its output joins ours, mpiexec waits for it, and a fault in either job ends both.
 // Throws ErrorClass::spawn, and leaves nothing running, if a program cannot be started.
-void spawn(std::span<const SpawnedProgram> programs, std::string_view parent_port);
+std::uint32_t spawn(std::span<const SpawnedProgram> programs, std::string_view parent_port);
 
 // What was given to spawn(); empty in a job that was not spawned.
 std::string_view parent_port();

@@ -147,7 +147,7 @@ Superior Agent::superior_of_spawned(std::size_t branch, std::uint32_t job, const
                 return spawner({.kind = Message::Kind::spawned, .text = message.text});
             case Message::Kind::started:
                 collect({.kind = Message::Kind::all_needed, .job = message.job}, {});  // the parents wait for MPI_Init
-                return spawner({Message::Kind::spawned});
+                return spawner({.kind = Message::Kind::spawned, .job = job});
             case Message::Kind::fence: return branches_[branch].send({Message::Kind::fenced});
             case Message::Kind::put:
                 if (is_service_name(message.key)) break;

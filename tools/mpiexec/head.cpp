@@ -125,7 +125,7 @@ void Head::give_id(const Message& wanted) {
 
 void Head::spawn(const Message& request) {
     agent_.spawn(launch::decode<launch::SpawnRequest>(request.text), [this, key = request.key](const Message& result) {
-        agent_.obey({.kind = Message::Kind::spawned, .text = result.text, .key = key});
+        agent_.obey({.kind = Message::Kind::spawned, .text = result.text, .key = key, .job = result.job});
     });
 }
 

@@ -192,7 +192,7 @@ void Rank::answer(const Message& message) {
     if (message.kind == Kind::fenced)
         reply("cmd=barrier_out");
     else if (message.kind == Kind::spawned)
-        reply(message.text.empty() ? "cmd=spawn_result rc=0"
+        reply(message.text.empty() ? fmt::format("cmd=spawn_result rc=0 id={}", message.job)
                                    : "cmd=spawn_result rc=-1 message=" + launch::to_hex(message.text));
     else
         reply(get_result(message));

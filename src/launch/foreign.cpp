@@ -166,6 +166,17 @@ void meet_other_ranks(Membership& membership) {
         fetch_memory(membership, {machine, index});
 }
 
+// The first is what Open MPI's `mpirun --with-ft` sets. Hydra tells its ranks nothing of -disable-auto-cleanup.
+void warn_if_tolerance_is_expected() {
+    for (const char* name : {"OMPI_MCA_mpi_ft_enable", "MPIR_CVAR_ENABLE_FT"}) {
+        if (const std::string_view value = variable(name); !value.empty() && !means_off(value))
+            return print_message(fmt::format(
+                "tern: warning: {} is set, but this launcher cannot tell Tern of lost ranks, so the job will not "
+                "survive one; use Tern's mpiexec --with-ft ulfm",
+                name));
+    }
+}
+
 }  // namespace
 
 std::optional<Membership> join_foreign_launcher() {
@@ -182,6 +193,7 @@ std::optional<Membership> join_foreign_launcher() {
     unsetenv("PMIX_NAMESPACE");
     setenv(rank_taken_variable, "1", 1);
     if (membership.job.rank == 0) review_environment(*membership.client);  // the others wait for it as they meet
+    if (membership.job.rank == 0) warn_if_tolerance_is_expected();
     meet_other_ranks(membership);
     return membership;
 }

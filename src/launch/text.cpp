@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 
 #include "base/descriptor.hpp"
+#include "base/spelling.hpp"
 
 namespace tern::launch {
 
@@ -51,6 +54,11 @@ std::optional<std::string> read_file(const std::string& path) {
         if (text.size() + length > longest_file) return errno = EFBIG, std::nullopt;
     }
     return text;
+}
+
+bool means_off(std::string_view value) {
+    return std::ranges::any_of(std::array{"0", "no", "off", "false", "disable"},
+                               [&](std::string_view word) { return equal_but_for_case(word, value); });
 }
 
 }  // namespace tern::launch

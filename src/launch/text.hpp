@@ -30,4 +30,7 @@ std::string_view variable(const char* name);
 // Gives nothing, and leaves the reason in errno, if the file cannot be read.
 std::optional<std::string> read_file(const std::string& path);
 
+// Whether a setting of another MPI with this value is switched off.
+bool means_off(std::string_view value);
+
 }  // namespace tern::launch

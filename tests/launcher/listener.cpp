@@ -71,10 +71,20 @@ void take_step(std::string_view name, const std::string& value) {
         fmt::print("{}\n", job().supervisor);
     } else if (name == "print") {
         fmt::print("{}\n", value);
-    } else if (name == "pid" || name == "agent") {
-        fmt::print("{}\n", name == "pid" ? getpid() : job().starter);
+    } else if (name == "pid") {
+        fmt::print("{}\n", getpid());
+    } else if (name == "parent") {
+        fmt::print("{}\n", getppid());
+    } else if (name == "agent") {
+        fmt::print("{}\n", job().starter);
+    } else if (name == "children") {
+        fmt::print("{}\n", read_file("/proc/thread-self/children").value());
+    } else if (name == "touch") {
+        std::fclose(std::fopen(value.c_str(), "w"));
+    } else if (name == "remove") {
+        if (std::remove(value.c_str()) != 0) std::abort();
     } else if (name == "kill-agent") {
-        kill(job().starter, value.empty() ? SIGKILL : std::stoi(value));
+        kill(job().starter, std::stoi(value));
         sleep(100);
     } else if (name == "fork") {
         if (fork() == 0) _exit(static_cast<int>(sleep(100)));

@@ -1,7 +1,5 @@
 #include "mpiexec/attendance.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace tern::mpiexec {
@@ -29,8 +27,7 @@ void Attendance::look_for_waiters(const survey::JobStates& states) {
 
 void Attendance::report(std::uint32_t job, int rank) {
     const std::string name = jobs_[job].absent.extract(rank).mapped();
-    on_fault_({job, rank},
-              fmt::format("mpiexec: {} exited without calling MPI_Init, for which other ranks wait", name));
+    on_fault_({job, rank}, name);
 }
 
 }  // namespace tern::mpiexec

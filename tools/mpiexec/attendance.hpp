@@ -10,6 +10,7 @@ namespace tern::mpiexec {
 
 class Attendance {
 public:
+    // Takes the rank and its name.
     using FaultHandler = std::function<void(ProcessId, const std::string&)>;
 
     Attendance(Surveyor& surveyor, FaultHandler on_fault) : surveyor_(surveyor), on_fault_(std::move(on_fault)) {}

@@ -28,7 +28,7 @@ struct Translation {
     bool ignored = false;
 
     bool is(std::string_view patterns) const { return matches_any(patterns, value); }
-    bool is_off() const { return is("0 no off false disable"); }
+    bool is_off() const { return launch::means_off(value); }
     bool lists(std::string_view patterns) const {
         return std::ranges::any_of(launch::split(value, "^,:"),
                                    [&](std::string_view item) { return matches_any(patterns, item); });
@@ -142,6 +142,7 @@ constexpr ForeignSetting foreign_settings[] = {
     {"I_MPI_PIN_DOMAIN", translate_intel_domain},
     {"I_MPI_PIN_PROCESSOR_LIST", translate_intel_list},
     {"MV2_CPU_MAPPING MVP_CPU_MAPPING", translate_mvapich_list},
+    {"OMPI_MCA_mpi_ft_enable", [](Translation& t) { t.imply("with-ft", t.is_off() ? "no" : "ulfm"); }},
 
     // These allow what is always allowed here, or change only what the other MPI says.
     {"*_MCA_*oversubscribe *_MCA_*warn* *_MCA_*verbose *_MCA_*help* *_MCA_*single_copy_mechanism "

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "launch/archive.hpp"
+#include "survey/report.hpp"
 
 namespace tern::mpiexec {
 namespace {
@@ -17,6 +18,18 @@ constexpr Nanoseconds time_to_give_up = time_to_stop + 5 * second;
 bool may_read_input() {
     const pid_t foreground = tcgetpgrp(STDIN_FILENO);
     return foreground < 0 || foreground == getpgrp();
+}
+
+// "ranks 2-4 and 2 spawned ranks"
+std::string describe(const std::vector<ProcessId>& processes, std::uint32_t first_job) {
+    std::vector<int> ranks;
+    for (const ProcessId process : processes) {
+        if (process.job == first_job) ranks.push_back(process.rank);
+    }
+    const std::size_t spawned = processes.size() - ranks.size();
+    const std::string text = ranks.empty() ? "" : survey::describe_ranks(ranks);
+    if (spawned == 0) return text;
+    return fmt::format("{}{}{} spawned rank{}", text, ranks.empty() ? "" : " and ", spawned, spawned == 1 ? "" : "s");
 }
 
 std::optional<Roster> make_roster(const Plan& plan, Recipient agent) {
@@ -33,6 +46,7 @@ Head::Head(Plan plan, OutputStyle style, std::optional<double> timeout_seconds)
       outputs_(plan, std::move(style), [this](int error) { on_write_error(error); }),
       input_is_read_here_(plan.takes_input(plan.here)),
       input_wanted_(plan.input_rank >= 0),
+      first_job_id_(plan.id),
       last_job_id_(plan.id),
       proctable_(plan),
       roster_(make_roster(plan, [this](const Message& news) { agent_.obey(news); })),
@@ -80,8 +94,8 @@ void Head::handle(const Message& message) {
         case Message::Kind::late_status:
             if (!ending_ && status_ == 0) status_ = message.number;
             break;
-        case Message::Kind::joined:
-        case Message::Kind::absent: attendance_.note(message); break;
+        case Message::Kind::joined: attendance_.note(message); break;
+        case Message::Kind::absent:
         case Message::Kind::all_needed: attendance_.note(message); [[fallthrough]];
         case Message::Kind::activated:
         case Message::Kind::finalised:
@@ -129,15 +143,18 @@ void Head::spawn(const Message& request) {
     });
 }
 
-void Head::on_absence(ProcessId process, const std::string& message) {
-    if (!roster_) return end_job(1, message);
-    if (!ending_ && !roster_->lose({process.job, {process.rank}}).empty()) report_loss(1, message);
+void Head::on_absence(ProcessId process, const std::string& name) {
+    if (!roster_)
+        return end_job(1, fmt::format("mpiexec: {} exited without calling MPI_Init, for which other ranks wait", name));
+    if (!ending_ && !roster_->lose({process.job, {process.rank}}).empty())
+        report_loss(1, fmt::format("mpiexec: lost {}, which exited without calling MPI_Init", name));
 }
 
 void Head::on_host_lost(const Message& message) {
     if (ending_) return;
     const std::vector<ProcessId> lost = roster_->lose(launch::decode<Charges>(message.key));
-    if (!lost.empty()) report_loss(message.number, message.text);
+    if (!lost.empty())
+        report_loss(message.number, fmt::format("{}, and with it {}", message.text, describe(lost, first_job_id_)));
 }
 
 void Head::report_loss(int status, const std::string& message) {

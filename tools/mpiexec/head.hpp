@@ -28,7 +28,7 @@ private:
     void end_job(int status, const std::string& message, Signal signal = {});
     void give_id(const Message& wanted);
     void spawn(const Message& request);
-    void on_absence(ProcessId process, const std::string& message);
+    void on_absence(ProcessId process, const std::string& name);
     void on_host_lost(const Message& message);
     void report_loss(int status, const std::string& message);
     std::uint32_t next_job_id();
@@ -40,22 +40,23 @@ private:
     Outputs outputs_;
     bool input_is_read_here_;
     bool input_wanted_;
+    std::uint32_t first_job_id_;
     std::uint32_t last_job_id_;
     Proctable proctable_;
     std::optional<Roster> roster_;  // if failures are tolerated
     Agent agent_;
-    Surveyor surveyor_{[this](const Message& message) { agent_.obey(message); }};
+    Surveyor surveyor_{[this](const Message& message) { agent_.obey(message); }, roster_ ? &*roster_ : nullptr};
 
     std::unordered_map<std::string, std::string> service_names_;
     Attendance attendance_{surveyor_,
-                           [this](ProcessId process, const std::string& message) { on_absence(process, message); }};
+                           [this](ProcessId process, const std::string& name) { on_absence(process, name); }};
 
     bool ending_ = false;
     bool out_of_patience_ = false;
     int status_ = 0;
     int status_of_last_loss_ = 1;
     std::string last_message_;
-    PostMortem post_mortem_{last_job_id_};
+    PostMortem post_mortem_{first_job_id_};
 
     std::optional<Watch> input_;
     std::optional<Timer> timeout_;

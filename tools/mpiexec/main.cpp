@@ -32,7 +32,9 @@ int main(int argc, char** argv) try {
     prepare_record_or_replay(options);
     const bool traces = !options.trace_directory.empty();
     if (traces) prepare_trace(options);
-    const int status = Head(make_plan(options), options.output, options.timeout_seconds).run();
+    Plan plan = make_plan(options);
+    if (!options.quiet) review_tolerance(plan);
+    const int status = Head(std::move(plan), options.output, options.timeout_seconds).run();
     if (traces) convert_trace(options.trace_directory);
     return status;
 } catch (const std::exception& error) {

@@ -49,7 +49,7 @@ struct Message {
         plan,      // the first message to an agent; `number` says whether ssh has started it
         value,     // answers `get` with `key` and `text`, which is empty if there is no value
         fenced,    // all ranks have reached the barrier
-        spawned,   // answers `spawn`; `text` is empty, or says why it failed
+        spawned,   // answers `spawn`; `text` is empty and `job` is the new one, or `text` says why not
         id,        // answers the oldest `id_wanted` with `job`
         input,     // `text` for a rank's standard input; empty at its end
         survey,    // tell what the ranks are doing; with a `text`, take their stacks too

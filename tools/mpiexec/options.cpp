@@ -223,11 +223,10 @@ Options Parser::parse() {
 // A flag overrules the setting that stands for it. Intel MPI's and MVAPICH's bindings are mappings too.
 void Parser::follow_foreign_settings() {
     const bool mapped = policies_.contains(read_map_by) || options.binding.cores_per_rank > 0 || options.rank_file;
-    std::map<std::string, bool> settled{{"map-by", mapped || options.ranks_per_host > 0},
-                                        {"ppn", mapped || options.ranks_per_host > 0},
-                                        {"bind-to", policies_.contains(read_bind_to)},
-                                        {"rank-by", policies_.contains(read_rank_by)},
-                                        {"cpu-set", !options.binding.cpu_set.empty()}};
+    std::map<std::string, bool> settled{
+        {"map-by", mapped || options.ranks_per_host > 0}, {"ppn", mapped || options.ranks_per_host > 0},
+        {"bind-to", policies_.contains(read_bind_to)},    {"rank-by", policies_.contains(read_rank_by)},
+        {"cpu-set", !options.binding.cpu_set.empty()},    {"with-ft", options.tolerates_failures.has_value()}};
     for (const ImpliedFlag& implied : translate_foreign_settings(options)) {
         const bool maps = implied.setting.starts_with("I_MPI_") || implied.setting.starts_with("MV");
         if ((maps && mapped) || std::exchange(settled.at(implied.flag), true)) continue;

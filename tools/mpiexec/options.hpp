@@ -32,7 +32,7 @@ struct Options {
     Launcher launcher;
     bool launcher_chosen = false;
 
-    bool tolerates_failures = false;
+    std::optional<bool> tolerates_failures;
     bool launches = true;
     int input_rank = 0;  // -1 for none
     OutputStyle output;

@@ -66,8 +66,9 @@ struct Launcher {
     Words command;     // in place of "ssh" or "srun"
     int fan_out = 32;  // the most agents directly below one agent
     BatchJob batch_job;
+    bool outlives_hosts = false;  // the end of one agent must not end the others
 
-    void serialise(auto& archive) { archive(kind, command, fan_out, batch_job); }
+    void serialise(auto& archive) { archive(kind, command, fan_out, batch_job, outlives_hosts); }
 };
 
 // Where an agent that is already running waits for its superior.

@@ -183,8 +183,9 @@ Plan make_plan(const Options& options) {
               .launch_directory = launch::current_directory(),
               .launcher = options.launcher,
               .output_to_terminal = isatty(STDOUT_FILENO) != 0};
-    if (options.tolerates_failures) {
+    if (options.tolerates_failures.value_or(false)) {
         plan.supervisor = launch::random_value<std::uint32_t>() | 1;
+        plan.launcher.outlives_hosts = true;
         plan.launcher.fan_out = most_hosts;  // so that no host depends on another
     }
 

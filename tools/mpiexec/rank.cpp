@@ -242,10 +242,10 @@ void Rank::judge(int wait_status) {
 
 void Rank::fail_job(int status, const std::string& what) {
     active_ = false;
-    const std::string text = fmt::format("mpiexec: {} {}", name_, what);
-    if (!plan_.tolerates_failures()) return superior_.tell({Kind::failure, status, text});
+    if (!plan_.tolerates_failures())
+        return superior_.tell({Kind::failure, status, fmt::format("mpiexec: {} {}", name_, what)});
     if (std::exchange(has_failed_, true)) return;
-    superior_.tell({Kind::obituary, status, text});
+    superior_.tell({Kind::obituary, status, fmt::format("mpiexec: lost {}, which {}", name_, what)});
     lifeline_ = {};
     if (process_ != 0 && !is_wrapped_) kill(process_, SIGKILL);
     report_fate();

@@ -46,7 +46,10 @@ public:
     NewsFeed* news() { return news_ ? &*news_ : nullptr; }
 
     bool holds_up_fence() const { return running() && !at_fence_ && !has_died_; }
-    bool running() const { return process_ != 0 || connected() || active_ || (has_died_ && !has_failed_); }
+    // What remains of one that has died, such as its wrapper, is a leftover.
+    bool running() const { return has_died_ ? !has_failed_ : process_ != 0 || connected() || active_; }
+    // Only where failures are tolerated: the head has been told of its end.
+    bool is_written_off() const { return has_died_ || has_exited_ || is_forfeited(); }
     // The member, or until one has joined the process that we started; 0 once both have ended.
     pid_t process() const { return connected() ? member_ : process_; }
     int number() const { return number_; }

@@ -29,4 +29,13 @@ void review_settings(const Options& options) {
     }
 }
 
+// Whether the job was submitted so is more than the schedulers tell.
+void review_tolerance(const Plan& plan) {
+    const bool is_slurm = plan.launcher.kind == Launcher::Kind::slurm;
+    if (!plan.tolerates_failures() || plan.below.empty() || (!is_slurm && plan.launcher.batch_job.tool.empty())) return;
+    std::fprintf(stderr, "mpiexec: the job goes on when ranks are lost, but %s\n",
+                 is_slurm ? "Slurm ends it when a host fails, unless sbatch or salloc was given --no-kill"
+                          : "its scheduler may end it when a host fails");
+}
+
 }  // namespace tern::mpiexec

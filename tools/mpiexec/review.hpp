@@ -8,4 +8,7 @@ namespace tern::mpiexec {
 // Prints a warning for what is ignored and for each misspelt variable, and throws if a value is bad.
 void review_settings(const Options& options);
 
+// Warns if the job is to tolerate failures under a scheduler that may not.
+void review_tolerance(const Plan& plan);
+
 }  // namespace tern::mpiexec

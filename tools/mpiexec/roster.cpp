@@ -11,6 +11,7 @@ void Roster::Job::set(int rank, State state) {
     if (present >= State::exited) return;
     active += (state == State::active) - (present == State::active);
     starting -= present == State::starting;
+    ended += state >= State::absent && present < State::absent;
     present = state;
 }
 
@@ -25,6 +26,7 @@ void Roster::note(const Message& message) {
         case Message::Kind::all_needed: job.all_needed = true; return;
         case Message::Kind::activated: return job.set(rank, State::active);
         case Message::Kind::died: lose({message.job, {rank}}); return;
+        case Message::Kind::absent: job.set(rank, State::absent); break;
         case Message::Kind::exited: job.set(rank, State::exited); break;
         case Message::Kind::disbanded: jobs_.erase(found); break;
         case Message::Kind::finalised:
@@ -79,6 +81,26 @@ void Roster::grant_releases() {
         return true;
     });
     if (!granted.empty()) agent_({.kind = Message::Kind::released, .text = launch::encode(granted)});
+}
+
+long Roster::count_living() const {
+    long count = 0;
+    for (const auto& [id, job] : jobs_) count += std::ssize(job.ranks) - job.ended;
+    return count;
+}
+
+// A rank may have ended since its agent looked at it.
+void Roster::add_ended_ranks(survey::JobState& surveyed) const {
+    const auto job = jobs_.find(surveyed.id);
+    if (job == jobs_.end()) return;
+    const std::vector<State>& ranks = job->second.ranks;
+    const auto has_ended = [&](const auto& each) { return ranks.at(each.rank) >= State::absent; };
+    std::erase_if(surveyed.states, has_ended);
+    surveyed.ranks_seen += job->second.ended - static_cast<int>(std::erase_if(surveyed.processes, has_ended));
+    for (int rank = 0; rank < std::ssize(ranks); ++rank) {
+        if (ranks[rank] >= State::absent)
+            surveyed.states.push_back({.rank = rank, .activity = ranks[rank] == State::lost ? "lost" : "ended"});
+    }
 }
 
 bool Roster::has_survivors() const {

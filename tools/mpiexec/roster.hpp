@@ -9,6 +9,7 @@
 #include "base/types.hpp"
 #include "mpiexec/message.hpp"
 #include "mpiexec/plan.hpp"
+#include "survey/rank_state.hpp"
 
 namespace tern::mpiexec {
 
@@ -44,7 +45,7 @@ public:
     explicit Roster(Recipient agent) : agent_(std::move(agent)) {}
 
     void enrol(std::uint32_t job, int size);
-    // Takes `all_needed`, `activated`, `finalised`, `exited`, `died`, `release_wanted` and `disbanded`.
+    // Takes `all_needed`, `absent`, `activated`, `finalised`, `exited`, `died`, `release_wanted` and `disbanded`.
     void note(const Message& message);
     // Gives those that had not ended yet.
     std::vector<ProcessId> lose(const Charges& charges);
@@ -52,14 +53,20 @@ public:
     bool has_losses() const { return has_losses_; }
     bool has_survivors() const;
 
+    // The processes that their agents still report in a survey.
+    long count_living() const;
+    // Adds the other ranks of a job that has been surveyed.
+    void add_ended_ranks(survey::JobState& surveyed) const;
+
 private:
-    enum class State { starting, active, asking, finalised, exited, lost };
+    enum class State { starting, active, asking, finalised, absent, exited, lost };
 
     struct Job {
         std::vector<State> ranks;
         bool all_needed = false;
         int active = 0;
         int starting = 0;
+        int ended = 0;
 
         void set(int rank, State state);
         bool may_need_others() const { return active > 0 || (all_needed && starting > 0); }

@@ -94,10 +94,16 @@ Command srun_command(const Launcher& launcher, const std::vector<Host>& hosts, D
     else
         add({fmt::format("--nodes={}", tasks), "--ntasks-per-node=1", "--distribution=block"});
     if (gpus > 0) add({fmt::format("--gpus-per-node={}", gpus)});
-    // --kill-on-bad-exit ends the step if an agent cannot start, and --wait=0 lets hosts finish at different times.
+    // --wait=0 lets hosts finish at different times.
     add({fmt::format("--ntasks={}", tasks), fmt::format("--nodelist=/proc/{}/fd/{}", getpid(), host_file.get()),
-         "--overlap", "--whole", "--cpu-bind=none", "--mpi=none", "--export=ALL", "--kill-on-bad-exit=1", "--wait=0",
-         own_executable(), step_agent_flag});
+         "--overlap", "--whole", "--cpu-bind=none", "--mpi=none", "--export=ALL", "--wait=0"});
+    // If an agent cannot start, either the step ends or a shell says so.
+    if (launcher.outlives_hosts)
+        add({"--no-kill", "--kill-on-bad-exit=0", "/bin/sh", "-c",
+             fmt::format(R"("$0" "$1" || echo "{}$SLURMD_NODENAME")", no_agent_mark)});
+    else
+        add({"--kill-on-bad-exit=1"});
+    add({own_executable(), step_agent_flag});
     return {.file = words[0], .arguments = words, .environment = srun_environment()};
 }
 

@@ -6,6 +6,8 @@
 namespace tern::mpiexec {
 
 inline constexpr const char* step_agent_flag = "--serve-in-step";
+// Comes before the name of a host in srun's output, if the agent there has failed.
+inline constexpr std::string_view no_agent_mark = "tern-no-agent ";
 
 // It names `host_file`, which is opened here and must stay open while srun runs.
 Command srun_command(const Launcher& launcher, const std::vector<Host>& hosts, Descriptor& host_file);

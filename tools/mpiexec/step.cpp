@@ -104,6 +104,8 @@ void Step::read_reports(Reporter& reporter) {
 
 // Prologs may print other lines, and srun may put a label in front. Slurm knows a host by either of two names.
 void Step::take_report(std::string_view line) try {
+    if (const std::size_t mark = line.find(no_agent_mark); starting_ && mark != line.npos)
+        return refuse(fmt::format("cannot start on host {}", line.substr(mark + no_agent_mark.size())));
     const std::size_t mark = line.find(report_mark);
     if (!starting_ || mark == line.npos) return;
     const std::vector<std::string_view> words = launch::split(line.substr(mark + report_mark.size()), " ");

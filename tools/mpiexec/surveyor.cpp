@@ -31,6 +31,7 @@ std::string survey_node(const Plan& plan, const Node& node, const Message& surve
     }
     const std::string host = host_of(plan);
     for (const Rank& rank : node.ranks()) {
+        if (rank.is_written_off()) continue;
         for (survey::RankState& state : survey::look_at_rank(rank.number(), rank.process())) {
             if (state.call.empty() && rank.process() != 0 && !rank.taken()) state.activity = "has not initialised MPI";
             part.states.push_back(std::move(state));
@@ -85,13 +86,25 @@ void Surveyor::add(const Message& surveyed) {
         std::move(part.states.begin(), part.states.end(), std::back_inserter(job->states));
         std::move(part.processes.begin(), part.processes.end(), std::back_inserter(job->processes));
     }
+    if (has_heard_all()) finish();
+}
+
+bool Surveyor::has_heard_all() const {
+    if (roster_) {
+        long seen = 0;
+        for (const survey::JobState& job : jobs_) seen += job.ranks_seen;
+        return seen >= roster_->count_living();
+    }
     const auto is_whole = [](const survey::JobState& each) { return each.ranks_seen == each.size; };
-    if (jobs_.size() >= jobs_expected_ && std::all_of(jobs_.begin(), jobs_.end(), is_whole)) finish();
+    return jobs_.size() >= jobs_expected_ && std::all_of(jobs_.begin(), jobs_.end(), is_whole);
 }
 
 void Surveyor::finish() {
     ++round_;
-    const survey::JobStates found = std::exchange(jobs_, {});
+    survey::JobStates found = std::exchange(jobs_, {});
+    for (survey::JobState& job : found) {
+        if (roster_) roster_->add_ended_ranks(job);
+    }
     for (const Client& client : std::exchange(clients_, {})) client(found);
 }
 

@@ -21,7 +21,8 @@ class Surveyor {
 public:
     using Client = std::function<void(const survey::JobStates&)>;
 
-    explicit Surveyor(Recipient agent) : agent_(std::move(agent)) {}
+    // The roster, if there is one, speaks for the ranks that have ended.
+    Surveyor(Recipient agent, const Roster* roster) : agent_(std::move(agent)), roster_(roster) {}
 
     // Hosts that do not answer soon are left out.
     void survey(std::size_t jobs, Client client, bool with_stacks = false);
@@ -29,9 +30,11 @@ public:
     void add(const Message& surveyed);
 
 private:
+    bool has_heard_all() const;
     void finish();
 
     Recipient agent_;
+    const Roster* roster_;
     std::vector<Client> clients_;
     int round_ = 0;
     bool with_stacks_ = false;

@@ -25,15 +25,16 @@ function(add_fortran_binding abi name version)
     target_link_libraries(${target} PUBLIC tern_${abi} PRIVATE tern_private_runtime)
     target_link_options(${target} PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map -Wl,--as-needed)
     name_library(${target} ${abi} ${name} ${version})
-    install(FILES ${headers}/mpif.h DESTINATION include${folder_${abi}})
+    configure_file(mpif-ext.h ${headers}/mpif-ext.h COPYONLY)
+    install(FILES ${headers}/mpif.h mpif-ext.h DESTINATION include${folder_${abi}})
 endfunction()
 
-file(GLOB fortran_inputs CONFIGURE_DEPENDS ../generator/fortran/*.py modules.f90.in)
+file(GLOB fortran_inputs CONFIGURE_DEPENDS ../generator/fortran/*.py modules.f90.in mpif-ext.h)
 set(CMAKE_INSTALL_RPATH $ORIGIN)
 
 if(standard IN_LIST TERN_ABIS)
     set(include ${CMAKE_BINARY_DIR}/include)
-    set(modules ${include}/mpi.mod ${include}/mpi_f08.mod ${include}/tern_mpi_shared.mod)
+    list(TRANSFORM module_files PREPEND ${include}/ OUTPUT_VARIABLE modules)
     add_fortran_binding(standard mpifort_abi 1 ${include}/tern/mpi_modules.f90 ${include}/tern/plain/mpif.h
                         ${include}/tern/block-data/mpif.h)
     add_custom_command(

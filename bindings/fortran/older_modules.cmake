@@ -1,10 +1,10 @@
 # The modules with which mpifort builds for the older ABIs. Their few procedures are linked into each program, so the
 # libraries export only what the originals do.
-file(GLOB module_inputs CONFIGURE_DEPENDS generator/fortran/*.py fortran/modules.f90.in)
+file(GLOB module_inputs CONFIGURE_DEPENDS generator/fortran/*.py fortran/modules.f90.in fortran/mpif-ext.h)
 
 function(add_older_modules abi)
     set(include ${CMAKE_BINARY_DIR}/include${folder_${abi}})
-    set(modules ${include}/mpi.mod ${include}/mpi_f08.mod ${include}/tern_mpi_shared.mod)
+    list(TRANSFORM module_files PREPEND ${include}/ OUTPUT_VARIABLE modules)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/mpi_modules_${abi}.o)
     add_custom_command(
         OUTPUT ${object}

@@ -39,9 +39,10 @@ def read_constants(path: Path, abi: str) -> dict[str, Constant]:
             section = line.strip("[]")
         elif line and not line.startswith("#"):
             name, *values = line.split()
-            if values[0] == "=":
-                constants[name] = Constant(name, section, values[1], constants[values[1]].number, is_alias=True)
-            elif (text := values[ABIS.index(abi)]) != "-":
+            text = values[1 if values[0] == "=" else ABIS.index(abi)]
+            if text in constants:
+                constants[name] = Constant(name, section, text, constants[text].number, is_alias=True)
+            elif text != "-":
                 value, _, number = text.partition("=")
                 constants[name] = Constant(name, section, value, to_number(number or value))
     return constants

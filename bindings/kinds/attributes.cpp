@@ -24,7 +24,7 @@ void free_keyval(int& number, ObjectKind kind) {
 
 // Every communicator has these, since a program that uses sessions has no MPI_COMM_WORLD to ask.
 PredefinedAttribute predefined_attribute(Communicator& /*communicator*/, int keyval) {
-    static constinit AttributeValue tag_limit, host, io, global_clock, app_number, last_code, universe_size;
+    static constinit AttributeValue tag_limit, host, io, global_clock, app_number, last_code, universe_size, tolerant;
     const auto answer = [](AttributeValue& value, int number) {
         // Threads may be reading through the address that an earlier call gave out.
         if (!value.integer || value.bits != number) value = {number, true};
@@ -38,6 +38,7 @@ PredefinedAttribute predefined_attribute(Communicator& /*communicator*/, int key
         case MPI_APPNUM: return answer(app_number, launch::job().app_number);
         case MPI_LASTUSEDCODE: return answer(last_code, MPI_ERR_LASTCODE + added_code_count());
         case MPI_UNIVERSE_SIZE: return answer(universe_size, launch::job().universe_size);
+        case MPIX_FT: return answer(tolerant, launch::job().tolerates_failures);
         default: return {};
     }
 }

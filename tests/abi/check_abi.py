@@ -93,7 +93,7 @@ class OwnHeader(unittest.TestCase):
     def test_is_strict_c89_and_cpp98(self) -> None:
         for language, standard in (("c", "c89"), ("c++", "c++98")):
             run(CC, f"-x{language}", f"-std={standard}", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only",
-                f"-I{HEADER.parent}", "-", source="#include <mpi.h>\nMPI_Comm world = MPI_COMM_WORLD;\n")
+                f"-I{HEADER.parent}", "-", source="#include <mpi-ext.h>\nMPI_Comm world = MPI_COMM_WORLD;\n")
 
 
 class PeerHeader(unittest.TestCase):

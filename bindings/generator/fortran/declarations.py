@@ -116,6 +116,12 @@ class Declarations:
                        f"elemental logical function {function}(a, b)\n  type({name}), intent(in) :: a, b\n"
                        f"  {function} = a%MPI_VAL {operator} b%MPI_VAL\nend function")
 
+    def extensions(self, module: str, announcements: Path) -> list[str]:
+        names = [name for name, constant in self.constants.items() if constant.is_integer]
+        names += [prefix + each.name for each in self.routines for prefix in ("", "P")]
+        uses = [f"use {module}, only: {name}" for name in names if name.startswith(("MPIX_", "PMPIX_"))]
+        return uses + [line.strip() for line in announcements.read_text().splitlines() if not line.startswith("!")]
+
     def modules(self, template: Path) -> str:
         types = [f"type, bind(c) :: {name}\n  integer(c_int) :: MPI_VAL\nend type" for name in self.handle_types]
         shared = [*self.integers(), *self.sentinels(statuses=False), *types, *(each[0] for each in self.operators())]
@@ -124,4 +130,6 @@ class Declarations:
         f08 = [*self.handles(typed=True), *self.callbacks(typed=True), *f08_interfaces(self.routines)]
         parts = {"shared": shared, "operators": [each[1] for each in self.operators()], "classic": classic,
                  "object_callbacks": OBJECT_CALLBACKS, "f08": f08}
+        for module in ("mpi", "mpi_f08"):
+            parts[f"extensions_of_{module}"] = self.extensions(module, template.with_name("mpif-ext.h"))
         return Template(template.read_text()).safe_substitute({key: "\n".join(each) for key, each in parts.items()})

@@ -18,6 +18,9 @@ class Binding(Enum):
 # The call may leave these as they are, or they may be sentinels.
 NO_OUT_INTENT = (Role.CHOICE, Role.STATUS, Role.WEIGHTS, Role.ERROR_CODES)
 
+# Without TARGET, gfortran optimises as if the call kept no pointer to the argument.
+OUTLIVES_CALL = ", target, asynchronous"
+
 
 @dataclass(frozen=True)
 class Interface:
@@ -66,14 +69,15 @@ class Interface:
         return f"({','.join(bounds)})" if bounds else ""
 
     def attributes(self, argument: Argument) -> str:
+        if self.routine.new_request and argument.role is Role.INTEGER and argument.intent == "inout":
+            return ", intent(inout)" * self.f08 + OUTLIVES_CALL
         if not self.f08:
             return ""
         text = "" if argument.intent != "in" and argument.role in NO_OUT_INTENT else f", intent({argument.intent})"
         if argument.role is Role.STRING and argument.intent == "out" and self.routine.having(Role.STRING_SIZE):
             text = ""
         outlives = self.routine.new_request or self.routine.keeps_buffers or self.routine.name == "MPI_Get_address"
-        # Without TARGET, gfortran optimises as if the call kept no pointer to the buffer.
-        return text + (", target, asynchronous" if argument.role is Role.CHOICE and outlives else "")
+        return text + (OUTLIVES_CALL if argument.role is Role.CHOICE and outlives else "")
 
     def declarations(self) -> Iterator[str]:
         for argument in self.routine.arguments:

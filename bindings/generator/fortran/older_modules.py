@@ -42,7 +42,7 @@ def with_own_ignored_statuses(f08: str, abi: str) -> str:
 
 def for_mpich(classic: str, f08: str) -> str:
     classic = changed(classic, r"^(.*:: MPI_SOURCE, .*\n)(.*:: MPI_internal.*\n)", r"\2\1")
-    return classic + changed(f08, r"\bPMPI(_\w+_f08)", r"PMPIR\1")
+    return classic + changed(f08, r"\b(PMPIX?)(_\w+_f08)", r"\1R\2")
 
 
 def for_openmpi(classic: str, f08: str) -> str:

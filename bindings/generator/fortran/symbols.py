@@ -20,7 +20,7 @@ NUMBER_SIZES = {"int8": 1, "int16": 2, "int32": 4, "int64": 8, "real32": 4, "rea
 
 
 def profiling_name(abi: str, name: str) -> str:
-    return f"pmpir{name[3:]}" if abi == "mpich" and "_f08" in name else f"p{name}"
+    return "p" + (name.replace("_", "r_", 1) if abi == "mpich" and "_f08" in name else name)
 
 
 def usual_symbol(name: str) -> list[str]:

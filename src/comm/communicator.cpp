@@ -33,6 +33,12 @@ Communicator::~Communicator() {
     recovery::Record::close(id());
 }
 
+// A member that heard of the revocation too early to hand it on may be the only survivor who knows.
+void Communicator::settle(ContextId id) {
+    Context::settle(id);
+    if (is_revoked()) recovery::Record::of(*this).revoke();
+}
+
 void Communicator::regroup(Ref<Group> group, Ref<Group> remote_group) {
     Context::regroup(std::move(group), std::move(remote_group));
     claim_groups();

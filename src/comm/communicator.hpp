@@ -45,7 +45,7 @@ public:
     void take_leave();
     void close();
 
-    using Context::settle;
+    void settle(ContextId id);
     void regroup(Ref<Group> group, Ref<Group> remote_group);
 
     Attributes attributes;

@@ -62,8 +62,7 @@ void Context::regroup(Ref<Group> group, Ref<Group> remote_group) {
 }
 
 void Context::settle(ContextId id) {
-    id_ = id;
-    find_earlier_trouble(*this);
+    if (std::exchange(id_, id) != id) find_earlier_trouble(*this);
     const auto shard = static_cast<int>(id / channel_count % shard_count);
     shard_ = &engine.shard(shard != 0 && is_on_this_machine(*group_) && is_on_this_machine(*remote_group_) ? shard : 0);
     ++contexts_on[shard_->index()];

@@ -110,10 +110,10 @@ Request& start_agreement(Communicator& comm, int& flag) {
 }
 
 Request& start_shrink(Communicator& comm, Ref<Communicator>& shrunken) {
-    const ContextId proposal = new_context_id();
-    shrunken = comm.derive(proposal, comm.group(), comm.is_inter() ? &comm.remote_group() : nullptr);
+    // Its id for now must not be the one proposed, since notices for that may come before its members are known.
+    shrunken = comm.derive(new_context_id(), comm.group(), comm.is_inter() ? &comm.remote_group() : nullptr);
     Request& request = Request::create_for(comm, Phase::running);
-    Record::of(comm).agree({.context = proposal}, [&comm, &request, shrunken](const Vote& outcome) {
+    Record::of(comm).agree({.context = new_context_id()}, [&comm, &request, shrunken](const Vote& outcome) {
         if (const std::optional<Error> doubt = doubt_about(outcome)) return request.fail_with(*doubt);
         shrunken->regroup(survivors_in(comm.group(), outcome),
                           comm.is_inter() ? survivors_in(comm.remote_group(), outcome) : nullptr);

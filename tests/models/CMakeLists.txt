@@ -1,3 +1,10 @@
+add_executable(recovery_model recovery/roles.cpp recovery/tests.cpp ${PROJECT_SOURCE_DIR}/src/comm/recovery/agreements.cpp
+               ${PROJECT_SOURCE_DIR}/src/comm/recovery/revocation.cpp)
+target_include_directories(recovery_model PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(recovery_model PRIVATE -O2)
+target_link_libraries(recovery_model GTest::gtest_main)
+add_test(NAME models.recovery COMMAND recovery_model)
+
 if(TERN_SANITIZE OR NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     return()  # the explorer takes the place of g++'s thread sanitizer
 endif()

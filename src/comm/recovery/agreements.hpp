@@ -18,6 +18,7 @@ namespace tern::recovery {
 class Agreements {
 public:
     explicit Agreements(Members& members) : members_(&members) { find_place(); }
+    friend auto operator<=>(const Agreements&, const Agreements&) = default;
 
     // Returns the agreement's number. All members begin theirs in the same order.
     Count begin(Vote own);
@@ -26,11 +27,14 @@ public:
 
     // A decision is kept until a later one has shown that all members have it, and then until the next begin().
     std::optional<Vote> outcome_of(Count agreement) const;
+    Count rounds_kept() const { return std::ssize(rounds_); }
 
 private:
     static constexpr int nobody = -1;
 
     struct Round {
+        friend auto operator<=>(const Round&, const Round&) = default;
+
         Vote vote;
         bool is_decided = false;
         int reported_to = nobody;

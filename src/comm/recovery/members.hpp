@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
 #include <limits>
 
 #include "base/types.hpp"
@@ -21,7 +22,7 @@ struct Vote {
         oldest_undecided = std::min(oldest_undecided, other.oldest_undecided);
     }
 
-    friend bool operator==(const Vote&, const Vote&) = default;
+    friend auto operator<=>(const Vote&, const Vote&) = default;
 
     int flags[2]{~0, ~0};                // of each group of an intercommunicator
     std::uint32_t supervisor_bits[2]{};  // those that are set, and clear, in the name of any member's mpiexec
@@ -38,6 +39,8 @@ struct Notice {
         revoke,
         unaware,  // the answer to that from a member which does not have the communicator
     };
+
+    friend auto operator<=>(const Notice&, const Notice&) = default;
 
     Kind kind;
     Count agreement = 0;  // its number on the communicator

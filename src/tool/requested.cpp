@@ -66,6 +66,19 @@ void announce_leftovers(const Conclusions& conclusions) {
     }
 }
 
+// "ranks 2-3", or nothing if the whole job has concluded.
+std::string lost_ranks(const Conclusions& conclusions) {
+    std::vector<int> lost;
+    auto next = conclusions.begin();
+    for (int rank = 0; rank < launch::job().size; ++rank) {
+        if (next != conclusions.end() && next->rank == rank)
+            ++next;
+        else
+            lost.push_back(rank);
+    }
+    return lost.empty() ? "" : survey::describe_ranks(lost);
+}
+
 // All ranks of `world` call this together. Without a world each speaks for itself.
 void conclude_requested_tools(Context* world) {
     if (std::exchange(has_concluded, true)) return;
@@ -78,14 +91,14 @@ void conclude_requested_tools(Context* world) {
     if (world) {
         coll::barrier(*world).run();  // no rank may exit, and so change the shares of memory, until all have measured
         gather_conclusions(conclusions, *world);
-        align_trace_clocks();
+        align_trace_clocks(*world);
     }
 
     announce_leftovers(conclusions);
     std::vector<RankSummary> summaries;
     for (const RankConclusion& each : conclusions)
         summaries.insert(summaries.end(), each.summary.begin(), each.summary.end());
-    if (!summaries.empty()) launch::print_message(format_summary(summaries));
+    if (!summaries.empty()) launch::print_message(format_summary(summaries, world ? lost_ranks(conclusions) : ""));
 }
 
 void start_tools() {

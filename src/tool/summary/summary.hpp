@@ -28,6 +28,7 @@ void start_summary();
 // Only after start_summary(). The call under way counts up to now.
 RankSummary summarise_rank();
 
-std::string format_summary(std::span<const RankSummary> ranks);
+// `lost` names the ranks that are missing, if any.
+std::string format_summary(std::span<const RankSummary> ranks, std::string_view lost);
 
 }  // namespace tern::tool

@@ -127,9 +127,10 @@ std::string heap_line(std::span<const RankSummary> ranks) {
 
 }  // namespace
 
-std::string format_summary(std::span<const RankSummary> ranks) {
-    const std::string whose =
+std::string format_summary(std::span<const RankSummary> ranks, std::string_view lost) {
+    std::string whose =
         ranks.size() == 1 ? fmt::format("rank {}", ranks[0].rank) : fmt::format("{} ranks", ranks.size());
+    if (!lost.empty()) whose += fmt::format(", without the lost {}", lost);
     std::string text = fmt::format("tern: summary of {}\n", whose) + time_table(ranks) + traffic_table(ranks) +
                        memory_table(ranks) + heap_line(ranks);
     text.pop_back();

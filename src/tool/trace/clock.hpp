@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/system.hpp"
+#include "p2p/context.hpp"
 
 namespace tern::tool {
 
@@ -12,7 +13,8 @@ struct ClockReading {
     Nanoseconds behind_rank_0;
 };
 
-// All ranks of the job call this together. The first rank of each machine but rank 0's gets a reading.
-std::optional<ClockReading> compare_clocks();
+// The job's ranks, or its survivors, call this together. The first rank of each machine but rank 0's gets a reading,
+// unless one of the two is lost.
+std::optional<ClockReading> compare_clocks(const Context& among);
 
 }  // namespace tern::tool

@@ -8,6 +8,7 @@
 #include "base/call.hpp"
 #include "base/settings.hpp"
 #include "coll/observer.hpp"
+#include "comm/recovery/recovery.hpp"
 #include "engine/engine.hpp"
 #include "launch/client.hpp"
 #include "launch/job.hpp"
@@ -233,12 +234,13 @@ void start_tracing() {
     } catch (const Error& error) {
         launch::print_message(fmt::format("tern: rank {} is not traced: {}", launch::job().rank, error.what()));
     }
-    align_trace_clocks();
+    watch_for_losses();  // or a rank that dies now would be waited for
+    align_trace_clocks(*make<Context>(job_context_id(), Group::range({launch::job().id, 0}, launch::job().size)));
 }
 
-void align_trace_clocks() {
+void align_trace_clocks(const Context& among) {
     if (!tracing_has_started) return;
-    const std::optional<ClockReading> reading = compare_clocks();
+    const std::optional<ClockReading> reading = compare_clocks(among);
     if (reading && tracer) tracer->log_clock(*reading);
 }
 

@@ -10,11 +10,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from support import (ACTOR_SOURCE, MPIEXEC, PREFIX, SESSIONS, TERN, Case, Result, Word, build_for_other_mpi,
+from support import (ACTOR_SOURCE, MPIEXEC, PREFIX, SESSIONS, TERN, Case, Job, Result, Word, build_for_other_mpi,
                      introductions, mpiexec, run, started)
 
 CLUSTER = Path(os.environ["CLUSTER"])
-ACTOR, HEAT = CLUSTER / "actor", CLUSTER / "heat"
+ACTOR, HEAT, SURVIVOR = CLUSTER / "actor", CLUSTER / "heat", CLUSTER / "survivor"
+TOLERANT = "--quiet", "--with-ft", "ulfm"
 THREE_HOSTS = "-host", "node[1-3]:2"
 IN_PAIRS = introductions([0, 1], [2, 3], [4, 5])
 IN_TURN = introductions([0, 3], [1, 4], [2, 5])
@@ -25,7 +26,8 @@ del os.environ["TERN_INTERFACE"]
 
 
 def setUpModule() -> None:
-    for program, source in (ACTOR, ACTOR_SOURCE), (HEAT, ACTOR_SOURCE.parents[2] / "examples/heat.c"):
+    for program, source in {ACTOR: ACTOR_SOURCE, HEAT: ACTOR_SOURCE.parents[2] / "examples/heat.c",
+                            SURVIVOR: ACTOR_SOURCE.with_name("survivor.c")}.items():
         run(PREFIX / "bin/mpicc", "-O2", source, "-o", program, "-lm", check=True)
 
 
@@ -39,14 +41,18 @@ def running(*programs: Path) -> list[str]:
     return found
 
 
+def first_child(job: Job) -> int:
+    return int(Path(f"/proc/{job.process.pid}/task/{job.process.pid}/children").read_text().split()[0])
+
+
 def srun(*arguments: Word) -> Result:
     return run("srun", "--quiet", "--time=1", "--nodelist=node[1-3]", "--ntasks=6", *arguments)
 
 
 @contextlib.contextmanager
-def allocated(hosts: str) -> Iterator[dict[str, str]]:
+def allocated(hosts: str, *options: str) -> Iterator[dict[str, str]]:
     """Gives the variables of a shell in the allocation."""
-    granted = run("salloc", "--no-shell", "--time=2", f"--nodelist={hosts}", check=True).stderr
+    granted = run("salloc", "--no-shell", "--time=2", f"--nodelist={hosts}", *options, check=True).stderr
     number = re.findall(r"Granted job allocation (\d+)", granted)[0]
     try:
         yield {"SLURM_JOB_ID": number, "SLURM_JOB_NODELIST": hosts}
@@ -56,7 +62,7 @@ def allocated(hosts: str) -> Iterator[dict[str, str]]:
 
 class ClusterCase(Case):
     def tearDown(self) -> None:
-        self.eventually(lambda: not running(ACTOR, HEAT, MPIEXEC))
+        self.eventually(lambda: not running(ACTOR, HEAT, SURVIVOR, MPIEXEC))
 
     def solves(self, result: Result) -> None:
         self.assertRegex(self.succeeds(result), "[23] x [23] ranks")
@@ -64,6 +70,11 @@ class ClusterCase(Case):
     def reports(self, result: Result, message: str) -> None:
         self.assertRegex(result.stderr, message)
         self.assertNotEqual(result.returncode, 0)
+
+    def finishes(self, job: Job, loss: str, *sizes: int) -> None:
+        """For a job of SURVIVOR, which reports the size of each communicator that it ends up with."""
+        self.assertEqual((job.status(), job.errors.read()), (0, f"mpiexec: lost host {loss}\n"))
+        self.assertEqual(job.output.read().splitlines(), [f"{size} ranks, sum {sum(range(size))}" for size in sizes])
 
     def trusts_the_mapping(self, result: Result, lines: list[str]) -> None:
         """For ranks that run behind LOGGING_PMIX."""
@@ -197,11 +208,22 @@ class Slurm(ClusterCase):
                          "(?s)cannot start on hosts node1, node4\n.*srun: error: Unable to create step")
             self.reports(run(shutil.copy(MPIEXEC, CLUSTER / "patchy"), "true", variables=variables),
                          r"(?s)cannot start on host.*node3.*No such file")
+            self.reports(run(CLUSTER / "patchy/mpiexec", *TOLERANT, "true", variables=variables),
+                         r"(?s)cannot start on host node3.*not found")
 
     def test_a_lost_agent(self) -> None:
         with allocated("node[1-3]") as variables:
             script = "[ $PMI_RANK != 2 ] || kill -KILL $PPID; exec sleep 100"
             self.fails(mpiexec("--fan-out", 1, "sh", "-c", script, variables=variables), 1, "lost host node3")
+
+    def test_a_tolerant_job_outlives_a_host_that_slurm_takes_down(self) -> None:
+        with (allocated("node[1-3]", "--no-kill") as variables,
+              started(*TOLERANT, SURVIVOR, 1, "node3", variables=variables) as job):
+            job.numbers(3)
+            self.addCleanup(self.eventually, lambda: run("sinfo", "-h", "-t", "idle", "-o", "%D").stdout == "4\n")
+            self.addCleanup(run, "scontrol", "update", "nodename=node1", "state=resume", check=True)
+            run("scontrol", "update", "nodename=node1", "state=down", "reason=test", check=True)
+            self.finishes(job, "node1, and with it rank 0", 2, 3)
 
     def test_a_cancelled_step(self) -> None:
         with allocated("node[1-3]") as variables, started(ACTOR, "linger", variables=variables) as job:
@@ -255,6 +277,12 @@ class Ssh(ClusterCase):
         with started(*THREE_HOSTS, ACTOR, "linger") as job:
             job.numbers(6)
 
+    def test_a_tolerant_job_outlives_an_ssh(self) -> None:
+        with started(*TOLERANT, *THREE_HOSTS, SURVIVOR, 2) as job:
+            job.numbers(6)
+            os.kill(first_child(job), signal.SIGKILL)
+            self.finishes(job, "node1, and with it ranks 0-1", 4)
+
     def test_unreachable_hosts(self) -> None:
         for host in "absent", "misspelt":
             self.reports(mpiexec("-host", f"node1,{host}", ACTOR), f"cannot start on host {host}")
@@ -273,11 +301,12 @@ class Wreckage(ClusterCase):
     def test_a_cut_link_ends_a_job_but_a_stopped_ssh_does_not(self) -> None:
         with started("-host", "node1,node2", "sh", "-c", 'echo 1; exec "$0" compute 22', ACTOR) as computing:
             computing.numbers(2)
-            launcher = computing.process.pid
-            ssh = int(Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()[0])
+            ssh = first_child(computing)
             os.kill(ssh, signal.SIGSTOP)
             with (started("-host", "node1,node3", ACTOR, "linger") as job, allocated("node1,node3") as variables,
-                  started("sh", "-c", "echo 1; exec sleep 100", variables=variables) as in_step):
+                  started("sh", "-c", "echo 1; exec sleep 100", variables=variables) as in_step,
+                  started(*TOLERANT, "-host", "node3,node1,node2", SURVIVOR, 1) as tolerant):
+                tolerant.numbers(3)
                 job.numbers(2)
                 in_step.numbers(2)
                 run("ip", "link", "set", "node3", "down", check=True)
@@ -288,13 +317,17 @@ class Wreckage(ClusterCase):
                 self.assertEqual([line for line in running(ACTOR) if "linger" in line], [])
                 self.assertEqual(in_step.status(), 1)
                 self.assertIn("lost host node3: no answer", in_step.errors.read())
+                self.finishes(tolerant, "node3: no answer for 20 s, and with it rank 0", 2)
             time.sleep(3)
             os.kill(ssh, signal.SIGCONT)
             self.assertEqual(computing.status(), 0)
 
     def test_a_machine_dies(self) -> None:
-        with started("-host", "node1,node4", ACTOR, "linger") as job:
+        with (started("-host", "node1,node4", ACTOR, "linger") as job,
+              started(*TOLERANT, "-host", "node4:2,node1:2,node2", SURVIVOR, 2, "node2,node1") as tolerant):
+            tolerant.numbers(5)
             job.numbers(2)
             os.kill(int((CLUSTER / "node4.pid").read_text()), signal.SIGKILL)
             self.assertEqual(job.status(), 1)
             self.assertIn("lost host node4", job.errors.read())
+            self.finishes(tolerant, "node4, and with it ranks 0-1", 3, 5)

@@ -1,4 +1,4 @@
-"""What mpiexec does for a job that tolerates failures. The ranks are listener.cpp, which has no MPI."""
+"""What mpiexec does for a job that tolerates failures. The ranks are mostly listener.cpp, which has no MPI."""
 
 import os
 import signal
@@ -8,6 +8,7 @@ from test_faults import WRAPPER
 from test_slurm import through_srun
 
 LISTENER = PREFIX / "tests/launcher_listener"
+SURVIVOR = PREFIX / "tests/launcher_survivor"
 TOLERANT = "--with-ft", "ulfm"
 KILLED = r"which was killed by SIGKILL .*"
 
@@ -143,6 +144,26 @@ class InAStep(Hosts):
 
     def test_the_scheduler_has_a_say(self) -> None:
         self.fails(mpiexec(*TOLERANT, *through_srun(self.scratch), "-host", "a,b", "true"), 0, "Slurm .* --no-kill")
+
+
+class WithMpi(LossCase):
+    place = *TOLERANT, *pretend("a:2,b:2,c:1")
+
+    def test_survivors_start_without_rank_0(self) -> None:
+        early = "sh", "-c", '[ $PMI_RANK != 0 ] || kill -KILL $$; exec "$@"', "sh"
+        result = mpiexec(*self.place, "--trace", self.scratch, *early, SURVIVOR, 1)
+        self.assertEqual((result.returncode, result.stdout.count("4 ranks, sum 6\n")), (0, 1))
+        self.assertIn("only 4 of 5 ranks have a log", result.stderr)
+
+    def test_a_crash_is_reported_and_the_tools_do_without_the_rank(self) -> None:
+        with started(*self.place, "-l", "--summary", "--trace", self.scratch, SURVIVOR, 1, "b") as job:
+            processes = dict(job.output.readline().split() for _ in range(5))
+            os.kill(int(processes["[2]"]), signal.SIGABRT)
+            self.assertEqual((job.output.read(), job.status()), ("[0] 4 ranks, sum 6\n[0] 5 ranks, sum 10\n", 0))
+            errors = job.errors.read()
+        self.assertRegex(errors, r"(?s)lost rank 2 on b, which was killed by SIGABRT.*tern: rank 2 crashed")
+        self.assertIn("summary of 4 ranks, without the lost rank 2\n", errors)
+        self.assertTrue(list(self.scratch.glob("*.otf2")))
 
 
 class Options(LossCase):

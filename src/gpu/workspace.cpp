@@ -56,7 +56,8 @@ driver::Stream Channel::start() {
 }
 
 void Channel::wait() {
-    if (std::exchange(is_busy_, false)) driver::wait_for(owner_.streams_[index_]);
+    if (is_busy_) driver::wait_for(owner_.streams_[index_]);
+    is_busy_ = false;
 }
 
 Workspace& Workspace::of(driver::Context context) {

@@ -57,7 +57,7 @@ DeviceSend::DeviceSend(const Buffer& buffer, const gpu::Region& region, const Pe
 
 bool DeviceSend::try_fetch_piece(Request& send) {
     const Count end = std::min(send.moved + longest_piece, send.length);
-    if (send.moved >= held_.offset && end <= held_.end()) return !send.error;
+    if (send.moved >= held_.offset && end <= held_.end()) return !has_failed_;
     return try_fetch(send, {send.moved, std::min(send.length - send.moved, eager_limit)});
 }
 
@@ -67,7 +67,8 @@ void DeviceSend::fetch_rest(Request& send) {
 }
 
 bool DeviceSend::try_fetch(Request& send, Run wanted) {
-    return !send.error && succeeds(send, [&] { fetch(wanted); });
+    has_failed_ = has_failed_ || !succeeds(send, [&] { fetch(wanted); });
+    return !has_failed_;
 }
 
 void DeviceSend::fetch(Run wanted) {
@@ -91,7 +92,7 @@ void prepare_for_device(Request& receive) try {
 }
 
 bool try_copy_from_device(Request& receive, const Request& own_send) {
-    if (!receive.device || !own_send.device || own_send.error) return false;
+    if (!receive.device || !own_send.device) return false;
     const gpu::Region source = DeviceSend::of(own_send).region();
     if (!source) return false;
     succeeds(receive, [&] { gpu::copy(source, 0, DeviceReceive::region_of(receive), 0, receive.status.bytes); });

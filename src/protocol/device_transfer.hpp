@@ -22,8 +22,8 @@ public:
     Buffer fetched() const { return Buffer::of_bytes(displace(bytes_.get(), -held_.offset), held_.end()); }
 
     const std::optional<gpu::SharedRegion>& shared() const { return shared_; }
-    // False once the host has all of it, as the program may then have its buffer back.
-    gpu::Region region() const { return held_.size == region_.bytes ? gpu::Region{} : region_; }
+    // False once all has been fetched, or has failed to be, as the program may then have its buffer back.
+    gpu::Region region() const { return has_failed_ || held_.size == region_.bytes ? gpu::Region{} : region_; }
 
 private:
     bool try_fetch(Request& send, Run wanted);
@@ -34,6 +34,7 @@ private:
     std::optional<gpu::SharedRegion> shared_;
     std::unique_ptr<std::byte[]> bytes_;
     Run held_;
+    bool has_failed_ = false;
 };
 
 // Gives a new receive what it needs if its buffer is on a device. If that throws, the request has been destroyed.

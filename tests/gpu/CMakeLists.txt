@@ -5,7 +5,9 @@ set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
 set(on_stand_in -genv LD_LIBRARY_PATH ${CMAKE_CURRENT_BINARY_DIR}/driver)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(gpu_tests ${sources})
+# The stand-in's own tests come first, as they map memory for themselves, which Tern's mappings would hinder.
+list(FILTER sources EXCLUDE REGEX /stand_in.cpp)
+add_executable(gpu_tests stand_in.cpp ${sources})
 target_link_libraries(gpu_tests test_support_${network_abi} ${CMAKE_DL_LIBS})
 add_dependencies(gpu_tests fake_cuda)
 
@@ -21,3 +23,12 @@ foreach(ranks 2 3)
     add_gpu_test(shared.${ranks} ${ranks})
     add_gpu_test(net.${ranks} ${ranks} ${over_network})
 endforeach()
+
+# Each of these needs a process that has not used the driver yet, or loses ranks.
+add_executable(gpu_lifetimes programs/lifetimes.cpp)
+target_link_libraries(gpu_lifetimes test_support_${network_abi} ${CMAKE_DL_LIBS})
+add_dependencies(gpu_lifetimes fake_cuda)
+add_job_test(gpu.late_driver 3 ${on_stand_in} $<TARGET_FILE:gpu_lifetimes> --gtest_filter=LateDriver.*:Contexts.*)
+add_job_test(gpu.early_driver 3 ${on_stand_in} -genv LOAD_DRIVER_FIRST 1 $<TARGET_FILE:gpu_lifetimes>
+             --gtest_filter=Contexts.*)
+add_job_test(gpu.lost_ranks 3 ${on_stand_in} --with-ft ulfm $<TARGET_FILE:gpu_lifetimes> --gtest_filter=LostRanks.*)

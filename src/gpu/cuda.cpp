@@ -14,7 +14,7 @@ enum class Result {
     success = 0,
     invalid_value = 1,
     out_of_memory = 2,
-    not_found = 500,
+    not_supported = 801,
     // After one of these, which a kernel has caused, any call may fail.
     first_fault = 700,
     last_fault = 719
@@ -81,7 +81,7 @@ struct Function {
 
     Result attempt(Arguments... arguments) const {
         const ErrnoKeeper keeper;
-        return address ? address(arguments...) : Result::not_found;
+        return address ? address(arguments...) : Result::not_supported;
     }
     bool succeeds(Arguments... arguments) const { return attempt(arguments...) == Result::success; }
     void operator()(Arguments... arguments) const { check(attempt(arguments...)); }
@@ -230,11 +230,12 @@ bool copies_lists_at_once() { return cuda->copy_batch.address != nullptr; }
 
 void start_copy(const CopyList& list, Stream stream) {
     const std::size_t count = list.sizes.size();
-    if (count > 1 && copies_lists_at_once()) {
+    if (count > 1) {
         BatchAttributes attributes;
         std::size_t first = 0, failed = 0;
-        return cuda->copy_batch(list.to.data(), list.from.data(), list.sizes.data(), count, &attributes, &first, 1,
-                                &failed, stream);
+        const Result result = cuda->copy_batch.attempt(list.to.data(), list.from.data(), list.sizes.data(), count,
+                                                       &attributes, &first, 1, &failed, stream);
+        if (result != Result::not_supported) return cuda->copy_batch.check(result);
     }
     for (std::size_t i = 0; i < count; ++i) cuda->copy(list.to[i], list.from[i], list.sizes[i], stream);
 }

@@ -57,21 +57,21 @@ void copy(const Region& from, Count from_offset, const Region& to, Count to_offs
     const driver::UsingContext current(to.context);
     Workspace& workspace = Workspace::of(to.context);
     std::unique_lock scratch_lock(workspace.scratch_mutex, std::defer_lock);
-    Channel channel(workspace);
+    Stager stager(workspace);
     if (std::byte* target = contiguous_data(to, to_offset, bytes)) {
-        start_packing(from, from_offset, bytes, target, channel.start());
+        start_packing(from, from_offset, bytes, target, stager.start());
     } else if (std::byte* source = contiguous_data(from, from_offset, bytes)) {
-        start_unpacking(to, to_offset, bytes, source, channel.start());
+        start_unpacking(to, to_offset, bytes, source, stager.start());
     } else {
         scratch_lock.lock();
         std::byte* scratch = workspace.scratch();
         for (Count done = 0; done < bytes; done += Workspace::scratch_bytes) {
             const Count size = std::min(bytes - done, Workspace::scratch_bytes);
-            start_packing(from, from_offset + done, size, scratch, channel.start());
-            start_unpacking(to, to_offset + done, size, scratch, channel.start());
+            start_packing(from, from_offset + done, size, scratch, stager.start());
+            start_unpacking(to, to_offset + done, size, scratch, stager.start());
         }
     }
-    channel.wait();
+    stager.wait();
 }
 
 HostCopy::HostCopy(const Buffer& original)

@@ -1,7 +1,7 @@
-// Moves a region's packed stream between the device and the host through a channel's two buffers: the driver copies
+// Moves a region's packed stream between the device and the host through a stager's two buffers: the driver copies
 // one while the host works on the other.
 //
-// A transfer keeps its channel between calls while the pool can spare it. Otherwise each call is a copy of its own, so
+// A transfer keeps its stager between calls while the pool can spare it. Otherwise each call is a copy of its own, so
 // any number of transfers go on with the pool that there is.
 #pragma once
 
@@ -18,13 +18,13 @@ public:
     Pipeline(const Region& region, Count end) : region_(region), end_(end) {}
 
 protected:
-    // Takes a channel if it has none, and tells how far it may go with it. The context must be current.
+    // Takes a stager if it has none, and tells how far it may go with it. The context must be current.
     Count reach(Count end_of_call);
     void end_call(Count position);
 
     Region region_;
     Count end_;
-    std::optional<Channel> channel_;
+    std::optional<Stager> stager_;
     int turn_ = 0;                 // the buffer that the host has
     std::byte* pinned_ = nullptr;  // its address
     Run held_;                     // the range of the stream that it stands for
@@ -39,7 +39,7 @@ public:
     void read(Count offset, Count bytes, Take take) {
         for (Count done = 0; done < bytes;) {
             const Count position = offset + done;
-            if (!channel_ || position < held_.offset || position >= held_.end()) fetch(position, offset + bytes);
+            if (!stager_ || position < held_.offset || position >= held_.end()) fetch(position, offset + bytes);
             const Count size = std::min(bytes - done, held_.end() - position);
             take(done, std::span<const std::byte>(pinned_ + (position - held_.offset), size));
             done += size;
@@ -63,7 +63,7 @@ public:
     void write(Count offset, Count bytes, Fill fill) {
         for (Count done = 0; done < bytes;) {
             const Count position = offset + done;
-            if (!channel_ || position == held_.end()) make_room(position, offset + bytes);
+            if (!stager_ || position == held_.end()) make_room(position, offset + bytes);
             const Count size = std::min(bytes - done, held_.end() - position);
             fill(done, std::span<std::byte>(pinned_ + (position - held_.offset), size));
             done += size;

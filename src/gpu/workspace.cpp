@@ -18,15 +18,15 @@ std::vector<std::unique_ptr<Workspace>>& workspaces() {
 
 }  // namespace
 
-Channel::Channel(Workspace& owner) : owner_(owner) {
+Stager::Stager(Workspace& owner) : owner_(owner) {
     std::unique_lock lock(owner.mutex_);
-    owner.channel_returned_.wait(lock, [&] { return owner.free_channels_ != 0; });
-    index_ = std::countr_zero(owner.free_channels_);
-    owner.free_channels_ &= owner.free_channels_ - 1;
+    owner.stager_returned_.wait(lock, [&] { return owner.free_stagers_ != 0; });
+    index_ = std::countr_zero(owner.free_stagers_);
+    owner.free_stagers_ &= owner.free_stagers_ - 1;
 }
 
 // A copy is still under way only if its transfer has failed or was given up, and then its errors interest nobody.
-Channel::~Channel() {
+Stager::~Stager() {
     try {
         if (is_busy_) {
             const driver::UsingContext current(owner_.context_);
@@ -35,27 +35,27 @@ Channel::~Channel() {
     } catch (const Error&) {
     }
     const std::lock_guard lock(owner_.mutex_);
-    owner_.free_channels_ |= 1U << index_;
-    owner_.channel_returned_.notify_one();
+    owner_.free_stagers_ |= 1U << index_;
+    owner_.stager_returned_.notify_one();
 }
 
-bool Channel::may_be_kept() const { return index_ < Workspace::channel_count - Workspace::channels_never_kept; }
+bool Stager::may_be_kept() const { return index_ < Workspace::stager_count - Workspace::stagers_never_kept; }
 
 // All are pinned at once, since pinning memory holds up the device.
-std::byte* Channel::buffer(int which) const {
+std::byte* Stager::buffer(int which) const {
     const std::lock_guard lock(owner_.mutex_);
     if (!owner_.pinned_) owner_.pinned_ = driver::allocate_pinned(Workspace::pinned_bytes);
     return owner_.pinned_ + (2 * index_ + which) * buffer_bytes;
 }
 
-driver::Stream Channel::start() {
+driver::Stream Stager::start() {
     driver::Stream& stream = owner_.streams_[index_];
     if (!stream) stream = driver::create_stream();
     is_busy_ = true;
     return stream;
 }
 
-void Channel::wait() {
+void Stager::wait() {
     if (is_busy_) driver::wait_for(owner_.streams_[index_]);
     is_busy_ = false;
 }

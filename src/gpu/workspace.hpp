@@ -15,16 +15,16 @@ namespace tern::gpu {
 class Workspace;
 
 // A stream and two pinned buffers, lent to one transfer. Its copies have finished when it goes back.
-class Channel {
+class Stager {
 public:
     // Long enough to hide the few microseconds that a call to the driver takes.
     static constexpr Count buffer_bytes = 256_KiB;
 
     // It waits only for threads that are copying right now.
-    explicit Channel(Workspace& owner);
-    ~Channel();
-    Channel(const Channel&) = delete;
-    Channel& operator=(const Channel&) = delete;
+    explicit Stager(Workspace& owner);
+    ~Stager();
+    Stager(const Stager&) = delete;
+    Stager& operator=(const Stager&) = delete;
 
     // Whether the pool can do without it between calls.
     bool may_be_kept() const;
@@ -54,20 +54,20 @@ public:
     Mappings mappings;
 
 private:
-    friend Channel;
+    friend Stager;
 
-    static constexpr int channel_count = 32;
-    static constexpr int channels_never_kept = 4;
-    static constexpr Count pinned_bytes = channel_count * 2 * Channel::buffer_bytes;
+    static constexpr int stager_count = 32;
+    static constexpr int stagers_never_kept = 4;
+    static constexpr Count pinned_bytes = stager_count * 2 * Stager::buffer_bytes;
 
     Workspace(driver::Context context, std::uint64_t id) : context_(context), id_(id) {}
 
     driver::Context context_;
     std::uint64_t id_;
     std::mutex mutex_;
-    std::condition_variable channel_returned_;
-    std::uint32_t free_channels_ = ~0U;  // a bit for each
-    driver::Stream streams_[channel_count]{};
+    std::condition_variable stager_returned_;
+    std::uint32_t free_stagers_ = ~0U;  // a bit for each
+    driver::Stream streams_[stager_count]{};
     std::atomic<std::byte*> pinned_ = nullptr;
     std::atomic<std::byte*> scratch_ = nullptr;
 };

@@ -2,6 +2,7 @@ file(GLOB driver_sources CONFIGURE_DEPENDS driver/*.cpp)
 add_library(fake_cuda SHARED ${driver_sources})
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                                            LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/driver)
+target_compile_options(fake_cuda PRIVATE -O1)
 set(on_stand_in -genv LD_LIBRARY_PATH ${CMAKE_CURRENT_BINARY_DIR}/driver)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)

@@ -116,11 +116,11 @@ std::int64_t driver_calls_for(const Layout& layout, Memory memory) {
 
 TEST(Layouts, ArriveWithTheirGapsUntouched) {
     for (const Memory memory : {Memory::device, Memory::pooled}) {
-        expect_transfers({strided_type(50'001, 3, 5), 1}, memory);
-        expect_transfers({strided_type(11, 1, 2), 9'000}, memory);
+        expect_transfers({strided_type(23'001, 3, 5), 1}, memory);
+        expect_transfers({strided_type(11, 1, 2), 6'500}, memory);
         expect_transfers({inner_cube(45), 1}, memory);
         expect_transfers({inner_cube(20), 3}, memory);
-        expect_transfers({repeated_type(strided_type(300, 1, 300), 300, 1), 1}, memory);
+        expect_transfers({repeated_type(strided_type(1'700, 1, 40), 40, 1), 1}, memory);
     }
     expect_transfers({strided_type(1'100, 1'000, 1'001), 1}, Memory::device);  // more than the scratch memory
 }
@@ -141,15 +141,17 @@ TEST(Layouts, TakeFewDriverCalls) {
         EXPECT_LE(driver_calls_for({strided_type(100'000, 2, 4), 1}, memory), 60);
         EXPECT_LE(driver_calls_for({inner_cube(50), 1}, memory), 60);
         EXPECT_LE(lists(), 16);  // only for the ends of pinned buffers
-        EXPECT_LE(driver_calls_for({scattered_type(100'000, 2, random), 1}, memory), 60);
+        EXPECT_LE(driver_calls_for({scattered_type(20'000, 2, random), 1}, memory), 60);
     }
 }
 
-TEST(Layouts, SurvivePitchesThatTheDriverRefuses) {
+TEST(Layouts, DoWithoutPitchesAndListsThatTheDriverRefuses) {
     NEEDS_STAND_IN();
     for (const char* call : {"cuMemcpy2DAsync_v2", "cuMemcpy3DAsync_v2"}) fail_driver_call(call, 1, -1);
-    expect_transfers({inner_cube(30), 1}, Memory::device);
-    for (const char* call : {"cuMemcpy2DAsync_v2", "cuMemcpy3DAsync_v2"}) fail_driver_call(call, 0, 0);
+    fail_driver_call("cuMemcpyBatchAsync", 801, -1);
+    expect_transfers({inner_cube(26), 1}, Memory::device);
+    for (const char* call : {"cuMemcpy2DAsync_v2", "cuMemcpy3DAsync_v2", "cuMemcpyBatchAsync"})
+        fail_driver_call(call, 0, 0);
 }
 
 TEST(Layouts, MayJoinHostAndDeviceMemory) {

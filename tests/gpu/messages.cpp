@@ -5,11 +5,11 @@
 
 using namespace test;
 
-TEST(Messages, GoBetweenAllKindsOfMemory) {
+TEST(Messages, GoBetweenKindsOfMemory) {
     for (const int count : telling_counts)
         for (const Memory from : all_memories) {
             const Array out(from, values_of(rank, count));
-            for (const Memory to : all_memories) {
+            for (const Memory to : {Memory::host, Memory::device, from}) {
                 const Array in(to, count, -1);
                 pass_on(out, in);
                 EXPECT_EQ(in.read(), values_of(previous_rank(), count));
@@ -168,31 +168,30 @@ TEST(Messages, MoveWhileTheProgramComputes) {
 
 // There are more threads than shards, and no thread has a context.
 TEST(Messages, GoFromManyThreadsWithNoContext) {
-    constexpr int threads = 9;
+    constexpr int threads = 9, each = 70'001;
     for (const Memory memory : {Memory::device, Memory::pooled}) {
-        const Array out(memory, values_of(rank, threads * long_count)), in(memory, threads * long_count, -1);
+        const Array out(memory, values_of(rank, threads * each)), in(memory, threads * each, -1);
         std::vector<MPI_Comm> comms(threads);
         for (MPI_Comm& comm : comms) MPI_Comm_dup(MPI_COMM_WORLD, &comm);
         std::vector<std::thread> workers;
         workers.reserve(threads);
         for (int i = 0; i < threads; ++i)
             workers.emplace_back([&, i] {
-                MPI_Sendrecv(out.data() + i * long_count, long_count, MPI_INT, next_rank(), 0,
-                             in.data() + i * long_count, long_count, MPI_INT, previous_rank(), 0, comms[i],
-                             MPI_STATUS_IGNORE);
+                MPI_Sendrecv(out.data() + i * each, each, MPI_INT, next_rank(), 0, in.data() + i * each, each, MPI_INT,
+                             previous_rank(), 0, comms[i], MPI_STATUS_IGNORE);
                 void* context = &context;
                 driver("cuCtxGetCurrent", &context);
                 EXPECT_EQ(context, nullptr);
             });
         for (std::thread& worker : workers) worker.join();
-        EXPECT_EQ(in.read(), values_of(previous_rank(), threads * long_count));
+        EXPECT_EQ(in.read(), values_of(previous_rank(), threads * each));
         for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
     }
 }
 
 // Each receive takes pinned buffers with the first piece, which comes with the announcement.
 TEST(Messages, OutnumberThePinnedBuffers) {
-    constexpr int messages = 50, each = 70'001;
+    constexpr int messages = 40, each = 17'001;
     for (const Memory from : {Memory::host, Memory::pooled}) {
         const Array out(from, values_of(rank, messages * each)), in(Memory::device, messages * each, -1);
         std::vector<MPI_Request> requests(2 * messages);

@@ -1,4 +1,6 @@
 // Drivers that come late, contexts that come and go, and ranks that die. These run on the stand-in only.
+#include <sys/mman.h>
+
 #include <csignal>
 #include <thread>
 
@@ -10,12 +12,13 @@ namespace {
 
 const bool is_loaded_first = std::getenv("LOAD_DRIVER_FIRST") && has_stand_in();
 
-// Memory that is long enough to be mapped on its own, so that only the driver could tell whose it is.
+// Of mapped memory, only the driver can tell whose it is.
 void pass_host_messages() {
     const std::vector<int> out = values_of(rank, long_count);
-    std::vector<int> in(long_count);
-    for (const int count : {2, long_count}) pass_on(out.data(), count, MPI_INT, in.data(), count, MPI_INT);
-    EXPECT_EQ(in, values_of(previous_rank(), long_count));
+    static auto* const in =
+        static_cast<int*>(mmap(nullptr, 4 * long_count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    for (const int count : {2, long_count}) pass_on(out.data(), count, MPI_INT, in, count, MPI_INT);
+    EXPECT_EQ(std::vector(in, in + long_count), values_of(previous_rank(), long_count));
 }
 
 void* current_context() {

@@ -373,6 +373,18 @@ void handle_data(Shard& shard, const Packet& packet) {
     receive->complete();
 }
 
+// Its context has failed at the sender, which cancels all of them. If this process has not heard of that yet, a later
+// message must not be received in the place of the cancelled one.
+[[gnu::cold]] void discard_all_like(const Envelope& envelope, Peer& sender) {
+    Shard& shard = sender.shard;
+    while (Message* message = shard.unexpected.find({envelope.context, envelope.source, any_tag})) {
+        engine.tell_observers(&TransferObserver::discarding, *message);
+        if (message->send != 0) sender.discarded_sends.push_back(message->send);
+        shard.unexpected.remove(*message);
+        free_message(shard, *message);
+    }
+}
+
 void handle_cancel(Shard& shard, const Packet& packet) {
     const auto send = static_cast<Slot>(packet.header.first);
     Message* message = send == 0 ? nullptr : shard.unexpected.find_announced(packet.sender, send);
@@ -385,8 +397,10 @@ void handle_cancel(Shard& shard, const Packet& packet) {
     }
     Peer& sender = shard.peer(packet.sender);
     if (message) {
+        const Envelope envelope = message->envelope;
         shard.unexpected.remove(*message);
         free_message(shard, *message);
+        if (packet.header.note != 0) discard_all_like(envelope, sender);
     } else if (std::erase(sender.discarded_sends, send) == 0) {
         return;  // it has been matched, and the sender will hear of that
     }
@@ -418,7 +432,7 @@ Step announce(Request& send) {
 }
 
 void ask_to_cancel(Request& send) {
-    send_packet_and_forget(*send.peer, make_header(PacketKind::cancel, send.rendezvous.send));
+    send_packet_and_forget(*send.peer, make_header(PacketKind::cancel, send.rendezvous.send, 0, send.error != nullptr));
 }
 
 bool is_registered(const Request& send) { return send.rendezvous.registration != RegistrationId::none; }

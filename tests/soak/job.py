@@ -7,9 +7,11 @@ import select
 import signal
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from pathlib import Path
 
 import sandbox
 from growth import Growth
@@ -35,8 +37,8 @@ class Shape:
     threads: str
 
     @staticmethod
-    def draw(chance: random.Random) -> "Shape":
-        ranks = chance.choice([1, 2, 2, 2, 3, 3, 4, 5, 8, 20])
+    def draw(chance: random.Random, sizes: list[int]) -> "Shape":
+        ranks = chance.choice(sizes)
         transport = chance.choice(["shared memory", "shared memory", "network", "machines"])
         options = []
         if transport != "shared memory":
@@ -53,21 +55,28 @@ class Shape:
 class Job:
     def __init__(self, seed: int, seconds: float, long_lived: bool, patience: float, planted: str | None) -> None:
         self.chance = random.Random(seed)
-        self.shape = Shape.draw(self.chance)
+        self.shape = Shape.draw(self.chance, [1, 2, 2, 2, 3, 3, 4, 5, 8, 20])
         self.fate = self.chance.choice([Fate.ALONE, Fate.STOPS] if long_lived else list(Fate))
         if planted:
             self.shape, self.fate = Shape(2, "shared memory", [], "single"), Fate.ALONE
         self.seconds, self.long_lived, self.patience, self.planted = seconds, long_lived, patience, planted
-        self.command = [str(sandbox.MPIEXEC), "--timeout", str(int(seconds + 2 * patience + 60)),
-                        "-n", str(self.shape.ranks), *self.shape.options,
-                        str(sandbox.PROGRAM), str(seed), f"{seconds:.1f}", self.shape.threads, planted or ""]
+        self.command = [*self.command_for([], sandbox.PROGRAM, seed), planted or ""]
         self.findings: list[tuple[str, str]] = []
         self.growth = Growth()
         self.output = b""
         self.complaints: list[str] = []
-        self.rounds = self.signals = 0
+        self.rounds = 0
+        self.counts: Counter[str] = Counter()
         self.done = self.killed = False
         self.last_sign_of_life = time.monotonic()
+
+    def command_for(self, options: list[str], program: Path, seed: int) -> list[str]:
+        return [str(sandbox.MPIEXEC), "--timeout", str(int(self.seconds + 2 * self.patience + 60)), *options,
+                "-n", str(self.shape.ranks), *self.shape.options,
+                str(program), str(seed), f"{self.seconds:.1f}", self.shape.threads]
+
+    def describe_fate(self) -> str:
+        return self.fate.value
 
     def run(self) -> None:
         if self.planted == "orphan":
@@ -136,7 +145,7 @@ class Job:
             return None
         victim = self.chance.choice(candidates)
         victim.send(number)
-        self.signals += 1
+        self.counts["signals"] += 1
         return victim
 
     def interfere(self) -> None:

@@ -15,6 +15,7 @@ SCRATCH_DIRECTORIES = Path("/tmp"), Path("/var/tmp"), Path("/dev/shm")
 COPY = Path("/run/tern")
 MPIEXEC = COPY / "bin/mpiexec"
 PROGRAM = COPY / "tests/soak_ranks"
+SURVIVORS = COPY / "tests/soak_survivors"
 
 
 def enter(build: Path) -> None:
@@ -32,8 +33,8 @@ def enter(build: Path) -> None:
     for directory in COPY.parent, *SCRATCH_DIRECTORIES:
         subprocess.run(["mount", "--no-mtab", "-t", "tmpfs", "soak", directory], check=True)
     shutil.copytree("lib", COPY / "lib", symlinks=True)
-    for program in MPIEXEC, PROGRAM:
-        program.parent.mkdir()
+    for program in MPIEXEC, PROGRAM, SURVIVORS:
+        program.parent.mkdir(exist_ok=True)
         shutil.copy(program.relative_to(COPY), program)
     os.chdir("/tmp")
     os.environ |= {"HOME": "/tmp", "TMPDIR": "/tmp", "XDG_RUNTIME_DIR": "/tmp", "TERN_INTERFACE": "lo"}
@@ -47,6 +48,14 @@ class Process:
     def send(self, number: signal.Signals) -> None:
         with contextlib.suppress(ProcessLookupError):
             os.kill(self.id, number)
+
+    def ancestry(self) -> list[int]:
+        """Its own id, its parent's, and so on."""
+        line = [self.id]
+        with contextlib.suppress(OSError):
+            while line[-1] > 1:
+                line.append(int(Path(f"/proc/{line[-1]}/stat").read_text().rpartition(")")[2].split()[1]))
+        return line
 
     def usage(self) -> dict[str, int]:
         """Empty once it has ended."""

@@ -11,11 +11,13 @@ from pathlib import Path
 
 import sandbox
 from job import Job
+from recovering_job import RecoveringJob
 
 SHORT_SECONDS = 6
 LONG_SECONDS = 240
+RECOVERING_SECONDS = 2
 SHORTEST_JUDGED_SECONDS = 60  # a shorter job is still filling its caches
-DETECTORS = "wrong", "hang", "orphan", "file", "growth"
+DETECTORS = "wrong", "hang", "orphan", "file", "growth", "ending"
 
 
 def duration(text: str) -> float:
@@ -29,15 +31,19 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("duration", type=duration, help="such as 30s, 10m or 1h")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="of the first job; the rest count on")
     parser.add_argument("--patience", type=duration, default=120, help="a job that is silent for so long hangs")
+    parser.add_argument("--recover", action="store_true", help="kill ranks and hosts of jobs that must go on")
     parser.add_argument("--plant", choices=DETECTORS, help="give every job this fault, to try its detector")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    if arguments.plant and arguments.recover != (arguments.plant == "ending"):
+        parser.error("only ending can be planted with --recover, and only there")
+    return arguments
 
 
 def report(seed: int, job: Job) -> None:
     print(f"{time.strftime('%T')} seed {seed}: {job.shape.ranks} ranks, {job.shape.transport}, {job.shape.threads}, "
-          f"{job.seconds:.0f} s, {job.fate.value}: {job.rounds} rounds")
+          f"{job.seconds:.0f} s, {job.describe_fate()}: {job.rounds} rounds")
     if job.long_lived:
         rises = sorted(job.growth.rises().items(), key=lambda item: item[1])
         print("  largest rises:", {resource: rise for (_, resource), rise in rises})
@@ -53,7 +59,7 @@ def main() -> int:
     sandbox.enter(arguments.build)
     start = time.monotonic()
     seed = arguments.seed
-    long_seconds = min(LONG_SECONDS, arguments.duration / 4)
+    long_seconds = 0 if arguments.recover else min(LONG_SECONDS, arguments.duration / 4)
     short_seconds = min(SHORT_SECONDS, arguments.duration / 4)
     totals: Counter[str] = Counter()
     findings: Counter[str] = Counter()
@@ -62,11 +68,12 @@ def main() -> int:
         long_lived = (SHORTEST_JUDGED_SECONDS <= long_seconds <= arguments.duration - elapsed
                       and 2 * spent_on_long_jobs + long_seconds < elapsed)  # they get half of the time
         seconds = long_seconds if long_lived else short_seconds * random.Random(f"length {seed}").random()
-        job = Job(seed, seconds, long_lived or arguments.plant == "growth", arguments.patience, arguments.plant)
+        job = (RecoveringJob(seed, RECOVERING_SECONDS, arguments.patience, arguments.plant) if arguments.recover else
+               Job(seed, seconds, long_lived or arguments.plant == "growth", arguments.patience, arguments.plant))
         job.run()
         report(seed, job)
         spent_on_long_jobs += seconds if long_lived else 0
-        totals.update({"jobs": 1, "long jobs": int(long_lived), "rounds": job.rounds, "signals": job.signals})
+        totals.update({"jobs": 1, "long jobs": int(long_lived), "rounds": job.rounds, **job.counts})
         findings.update(kind for kind, _ in job.findings)
         seed += 1
     print(", ".join(f"{count} {name}" for name, count in totals.items()))

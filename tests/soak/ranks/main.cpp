@@ -23,7 +23,8 @@ void do_something(Round& round) {
     // Long enough that the others yield, and at times sleep.
     const int latecomer = round.below(30 * round.size), delay = round.below(8000);
     if (latecomer == round.rank) usleep(delay);
-    constexpr decltype(&use_window) activities[] = {exchange_messages, exchange_messages, run_collective, use_window};
+    constexpr decltype(&use_window) activities[] = {exchange_messages, exchange_messages, exchange_blocking,
+                                                    run_collective, use_window};
     activities[round.below(std::size(activities))](round);
 }
 

@@ -32,19 +32,27 @@ struct Round {
     // Every power of two up to 2^bits is as likely, so each protocol gets its share.
     int length(int bits) { return below(1 << below(bits + 1)); }
 
+    // Errors return only in a job that recovers, and there only a death or a revocation may cause one.
+    bool succeeded(int code);
+    bool knows_as_lost(int member) const;
+
     MPI_Comm comm;
     Word state;
     int rank = 0;
     int size = 0;
+    bool revokes = true;  // at the first error; otherwise all calls must end by themselves
+    bool has_failed = false;
 };
 
 Words payload(Word key, int count);
+int class_of(int code);
 
 // These end the job if a word is wrong.
 void expect(const char* what, Word found, Word expected);
 void expect_payload(const char* what, const Word* words, Word key, int count, int stride = 1);
 
 void exchange_messages(Round& round);
+void exchange_blocking(Round& round);
 void run_collective(Round& round);
 void use_window(Round& round);
 

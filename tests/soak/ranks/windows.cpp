@@ -9,13 +9,13 @@ void put_and_get(Round& round, MPI_Win window, const Word* own, int count) {
     const int distance = round.below(round.size);
     const int next = (round.rank + distance) % round.size, previous = (round.rank + round.size - distance) % round.size;
     Words out = payload(scramble(key + round.rank), count), back(count);
-    MPI_Win_fence(0, window);
-    MPI_Put(out.data(), count, MPI_UINT64_T, next, 0, count, MPI_UINT64_T, window);
-    MPI_Win_fence(0, window);
-    expect_payload("put", own, scramble(key + previous), count);
-    MPI_Get(back.data(), count, MPI_UINT64_T, next, 0, count, MPI_UINT64_T, window);
-    MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
-    expect_payload("get", back.data(), scramble(key + round.rank), count);
+    round.succeeded(MPI_Win_fence(0, window));
+    round.succeeded(MPI_Put(out.data(), count, MPI_UINT64_T, next, 0, count, MPI_UINT64_T, window));
+    round.succeeded(MPI_Win_fence(0, window));
+    if (!round.has_failed) expect_payload("put", own, scramble(key + previous), count);
+    round.succeeded(MPI_Get(back.data(), count, MPI_UINT64_T, next, 0, count, MPI_UINT64_T, window));
+    round.succeeded(MPI_Win_fence(MPI_MODE_NOSUCCEED, window));
+    if (!round.has_failed) expect_payload("get", back.data(), scramble(key + round.rank), count);
 }
 
 void accumulate(Round& round, MPI_Win window, const Word* own, int count) {
@@ -23,15 +23,16 @@ void accumulate(Round& round, MPI_Win window, const Word* own, int count) {
     const int target = round.below(round.size), times = 1 + round.below(4);
     const Words out = payload(key, count);
     Word before = 0;
-    MPI_Win_lock_all(0, window);
+    round.succeeded(MPI_Win_lock_all(0, window));
     for (int time = 0; time < times; ++time) {
-        MPI_Fetch_and_op(out.data(), &before, MPI_UINT64_T, target, 0, MPI_SUM, window);
-        MPI_Accumulate(out.data(), count, MPI_UINT64_T, target, 0, count, MPI_UINT64_T, MPI_SUM, window);
-        MPI_Win_flush(target, window);
+        round.succeeded(MPI_Fetch_and_op(out.data(), &before, MPI_UINT64_T, target, 0, MPI_SUM, window));
+        round.succeeded(
+            MPI_Accumulate(out.data(), count, MPI_UINT64_T, target, 0, count, MPI_UINT64_T, MPI_SUM, window));
+        round.succeeded(MPI_Win_flush(target, window));
     }
-    MPI_Win_unlock_all(window);
-    MPI_Barrier(round.comm);
-    for (int index = 0; index < count && round.rank == target; ++index)
+    round.succeeded(MPI_Win_unlock_all(window));
+    round.succeeded(MPI_Barrier(round.comm));
+    for (int index = 0; index < count && round.rank == target && !round.has_failed; ++index)
         expect("sum", own[index], out[index] * times * round.size * (index == 0 ? 2 : 1));
 }
 
@@ -48,15 +49,26 @@ void update_under_locks(Round& round, MPI_Win window, const Word* own, int count
 
         const int type = reads_only ? MPI_LOCK_SHARED : MPI_LOCK_EXCLUSIVE;
         Words words(length);
-        whole ? MPI_Win_lock(type, target, 0, window) : MPIX_Win_lock_range(type, target, first, length, window);
-        MPI_Get(words.data(), length, MPI_UINT64_T, target, first, length, MPI_UINT64_T, window);
-        MPI_Win_flush(target, window);
+        round.succeeded(whole ? MPI_Win_lock(type, target, 0, window)
+                              : MPIX_Win_lock_range(type, target, first, length, window));
+        round.succeeded(MPI_Get(words.data(), length, MPI_UINT64_T, target, first, length, MPI_UINT64_T, window));
+        round.succeeded(MPI_Win_flush(target, window));
         for (Word& word : words) ++word;
-        if (!reads_only) MPI_Put(words.data(), length, MPI_UINT64_T, target, first, length, MPI_UINT64_T, window);
-        whole ? MPI_Win_unlock(target, window) : MPIX_Win_unlock_range(target, first, length, window);
+        if (!reads_only)
+            round.succeeded(MPI_Put(words.data(), length, MPI_UINT64_T, target, first, length, MPI_UINT64_T, window));
+        round.succeeded(whole ? MPI_Win_unlock(target, window) : MPIX_Win_unlock_range(target, first, length, window));
     }
-    MPI_Barrier(round.comm);
-    for (int index = 0; index < count && round.rank == target; ++index) expect("update", own[index], expected[index]);
+    round.succeeded(MPI_Barrier(round.comm));
+    for (int index = 0; index < count && round.rank == target && !round.has_failed; ++index)
+        expect("update", own[index], expected[index]);
+}
+
+bool errors_return(const Round& round) {
+    MPI_Errhandler handler;
+    MPI_Comm_get_errhandler(round.comm, &handler);
+    const bool returns = handler == MPI_ERRORS_RETURN;
+    MPI_Errhandler_free(&handler);
+    return returns;
 }
 
 }  // namespace
@@ -70,18 +82,20 @@ void use_window(Round& round) {
     Word* own = heap.data();
     MPI_Win window;
     if (memory == Memory::of_mpi) MPI_Alloc_mem(bytes, MPI_INFO_NULL, &own);
-    if (memory == Memory::of_window)
-        MPI_Win_allocate(bytes, sizeof(Word), MPI_INFO_NULL, round.comm, &own, &window);
-    else
-        MPI_Win_create(own, bytes, sizeof(Word), MPI_INFO_NULL, round.comm, &window);
+    const bool is_made = round.succeeded(
+        memory == Memory::of_window ? MPI_Win_allocate(bytes, sizeof(Word), MPI_INFO_NULL, round.comm, &own, &window)
+                                    : MPI_Win_create(own, bytes, sizeof(Word), MPI_INFO_NULL, round.comm, &window));
+    if (is_made && errors_return(round)) MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+    int all_have_it = is_made;
+    if (errors_return(round)) round.succeeded(MPIX_Comm_agree(round.comm, &all_have_it));
 
     constexpr decltype(&accumulate) uses[] = {put_and_get, accumulate, update_under_locks};
-    for (int epochs = 1 + round.below(3); epochs > 0; --epochs) {
+    for (int epochs = 1 + round.below(3); epochs > 0 && all_have_it; --epochs) {
         for (int index = 0; index < count; ++index) own[index] = 0;
-        MPI_Barrier(round.comm);
+        round.succeeded(MPI_Barrier(round.comm));
         uses[round.below(std::size(uses))](round, window, own, count);
     }
-    MPI_Win_free(&window);
+    if (is_made) round.succeeded(MPI_Win_free(&window));
     if (memory == Memory::of_mpi) MPI_Free_mem(own);
 }
 

@@ -81,6 +81,17 @@ private:
     Ref<ErrorTarget> target_;
 };
 
+// Whether a death or a revocation has failed or interrupted it. It may not be complete yet.
+bool is_stricken(const Request* request) {
+    return request && (request->is_interrupted || (request->error && is_failure(request->status.error)));
+}
+
+[[gnu::noinline, gnu::cold]] bool any_stricken_is_due(const Requests& requests) {
+    for (Count index = 0; index < requests.size(); ++index)
+        if (is_stricken(requests[index]) && requests[index]->is_due()) return true;
+    return false;
+}
+
 // Waits for the requests of one call in turn. It stops when a death or a revocation has failed any of them, since the
 // ranks that the others wait for may have turned to recovery.
 class WaitForEach {
@@ -100,8 +111,7 @@ private:
         bool is_undecided = false;
         for (Count index = 0; index < requests_.size(); ++index) {
             const Request* request = requests_[index];
-            if (!request || !(request->is_interrupted || (request->error && is_failure(request->status.error))))
-                continue;
+            if (!is_stricken(request)) continue;
             if (request->is_due()) return true;
             is_undecided = true;
         }
@@ -185,11 +195,18 @@ bool test_all(const Requests& requests, const Statuses& statuses, Retire retire)
         while (finished < requests.size() && !is_active(requests[finished])) ++finished;
         return finished == requests.size();
     };
-    if (!poll_until(all_finished)) return false;
+    if (!poll_until(all_finished) && (likely(Request::failures_so_far() == 0) || !any_stricken_is_due(requests)))
+        return false;
     Conclusion conclusion(requests, statuses, retire, fields_of_others);
     for (Count index = 0; index < requests.size(); ++index) conclusion.add(index, index);
     conclusion.throw_failure();
     return true;
+}
+
+bool any_incomplete(const Requests& requests) {
+    for (Count index = 0; index < requests.size(); ++index)
+        if (requests[index] && requests[index]->active()) return true;
+    return false;
 }
 
 bool complete_any(const Requests& requests, int& index, const Statuses& status, Blocking blocking, Retire retire) {

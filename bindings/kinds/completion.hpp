@@ -107,6 +107,17 @@ void set_flag(int* flag, Test test) try {
     throw;
 }
 
+[[gnu::cold]] bool any_incomplete(const Requests& requests);
+
+// Like MPI_Waitall, a test of all reports a death or a revocation while other requests are still pending.
+template <class Test>
+void set_flag_of_all(int* flag, const Requests& requests, Test test) try {
+    set_flag(flag, test);
+} catch (const Error& error) {
+    if (error.error_class() == ErrorClass::in_status) *flag = !any_incomplete(requests);
+    throw;
+}
+
 // Starts the receive of a matched message, frees its handle, and goes on under the receive's shard.
 Request& receive_matched(const Buffer& buffer, MPI_Message* handle, Blocking blocking);
 

@@ -22,7 +22,11 @@ void ContextState::create(Context& context) {
 
 ContextState::~ContextState() { history.close(); }
 
-void Call::refuse(const Context& context) { throw Error(*obstacle_to(context, Channel::collective, proc_null)); }
+// The other forms report trouble when they complete.
+void Call::consider_trouble() const {
+    if (signature_.form == Form::blocking) throw Error(*obstacle_to(context_, Channel::collective, proc_null));
+    if (signature_.form == Form::internal) require_unrevoked(context_);
+}
 
 void Call::copy_own(const Buffer& from, const Buffer& to) const {
     const bool too_long = from.bytes() > to.bytes();

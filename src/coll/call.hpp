@@ -41,7 +41,7 @@ public:
           tag_(history().begin(signature, coll::is_numbered(signature, context))),
           block_note_(Note::for_block(signature)) {
         tell_of_meeting(context, signature.root, signature.bytes);
-        if (context.is_troubled() && signature.form == Form::blocking) refuse(context);
+        if (context.is_troubled()) consider_trouble();
     }
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
@@ -70,7 +70,7 @@ public:
     void meet_other_size(int root, Count bytes);
 
 private:
-    [[noreturn, gnu::cold, gnu::noinline]] static void refuse(const Context& context);
+    [[gnu::cold, gnu::noinline]] void consider_trouble() const;
 
     Context& context_;
     ContextState& state_;

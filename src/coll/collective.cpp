@@ -112,7 +112,10 @@ public:
           receive_(collective_.receive),
           call_(*context_, signature) {}
 
-    static Task run(Ref<Kept> kept) { co_await algorithm_for(kept->collective_, kept->call_); }
+    static Task run(Ref<Kept> kept) {
+        require_unrevoked(*kept->context_);
+        co_await algorithm_for(kept->collective_, kept->call_);
+    }
 
 private:
     Collective collective_;

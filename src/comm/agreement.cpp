@@ -1,10 +1,13 @@
 #include "comm/agreement.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "coll/observer.hpp"
 #include "comm/collectives.hpp"
 #include "p2p/batch.hpp"
+#include "p2p/trouble.hpp"
 
 namespace tern {
 namespace {
@@ -18,6 +21,7 @@ class BinomialTree {
 public:
     BinomialTree(const Context& context, const Label& label, const Group& members, int root)
         : context_(context), label_(label) {
+        require_unrevoked(context);
         const unsigned size = members.size();
         const unsigned place = (members.own_rank() + size - root) % size;
         const auto rank_at = [&](unsigned other) { return context.group().rank_of(members[(other + root) % size]); };
@@ -48,7 +52,6 @@ public:
     // Both of those, for the top's id. A member passes on a failure as it would the id, since the context may have
     // other members, and so cannot take the loss of one of these as the end of all their transfers.
     ContextId hand_down(ContextId id) const {
-        const Buffer nothing = Buffer::of_bytes(nullptr, 0);
         Batch batch(context_, label_);
         std::optional<Error> failure;
         const auto finish_step = [&] {
@@ -58,12 +61,15 @@ public:
                 failure = error;
             }
         };
-        for (const int child : children_) batch.receive(nothing, child);
+        bool is_whole[std::numeric_limits<int>::digits] = {};  // the subtree of each child
+        for (std::size_t child = 0; child < children_.size(); ++child)
+            batch.receive(bytes_of(is_whole[child]), children_[child]);
         finish_step();
-        batch.send(nothing, parent_);
+        const bool has_all = std::all_of(is_whole, is_whole + children_.size(), std::identity());
+        batch.send(bytes_of(has_all), parent_);
         batch.receive(bytes_of(id), parent_);
         finish_step();
-        if (failure) id = 0;
+        if (failure || !has_all) id = 0;
         for (const int child : children_) batch.send(bytes_of(id), child);
         finish_step();
         if (id == 0) throw failure.value_or(Error(ErrorClass::proc_failed, "a member of the group has died"));

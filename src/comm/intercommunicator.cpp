@@ -27,6 +27,8 @@ LeaderLink LeaderLink::between_two(ContextId id, ProcessId partner, int tag) {
     return {make<Context>(id, Group::range(this_process(), 1), Group::range(partner, 1)), {Channel::service, tag}, 0};
 }
 
+void LeaderLink::report_failure() const { swap_parcels(*context, label, partner, {}); }
+
 Ref<Communicator> join_sides(Communicator& local, int leader, const std::function<LeaderLink()>& find_partner) {
     checked_member(leader, local.as_intra().size(), "the leading rank");
     LeaderLink link{};
@@ -54,8 +56,7 @@ Ref<Communicator> join_known_sides(Communicator& local, int leader, const std::f
         return join_sides(local, leader, [&] { return has_met_partner = true, find_partner(); });
     } catch (const Error& error) {
         if (local.rank() != leader || has_met_partner || !is_failure(error.error_class())) throw;
-        const LeaderLink link = find_partner();
-        swap_parcels(*link.context, link.label, link.partner, {});
+        find_partner().report_failure();
         throw;
     }
 }

@@ -12,6 +12,9 @@ struct LeaderLink {
     // In a context of just this process and the partner.
     static LeaderLink between_two(ContextId id, ProcessId partner, int tag = 0);
 
+    // In place of joining: the partner's side then fails too.
+    void report_failure() const;
+
     Ref<Context> context;
     Label label;
     int partner;  // a rank in the context

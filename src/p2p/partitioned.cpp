@@ -87,8 +87,8 @@ public:
             request.raise({ErrorClass::arg, fmt::format("partition {} is ready already", partition)});
         ready_[partition] = true;
         const Buffer part = whole_.items(partition * partition_count_, partition_count_);
-        Request* send =
-            peer_ == proc_null ? nullptr : post_send(part, peer_, {Channel::partitioned, partition}, *context_);
+        if (peer_ == proc_null) return context_->is_revoked() ? completed(revoked_request(*context_)) : count_sent();
+        Request* send = post_send(part, peer_, {Channel::partitioned, partition}, *context_);
         if (!send) return count_sent();
         continue_send_in_background(*send);
         send->active() ? void(send->observer = this) : completed(*send);
@@ -176,9 +176,9 @@ private:
     }
 
     Task receive_all(Request& request) {
-        if (peer_ == proc_null) co_return;
         if (const std::optional<Error> obstacle = obstacle_to(parent_, Channel::partitioned, peer_))
             throw Error(*obstacle);
+        if (peer_ == proc_null) co_return;
         if (planning_) {
             Batch planning(parent_, {});
             planning.adopt(*std::exchange(planning_, nullptr));
@@ -257,7 +257,10 @@ bool parrived(Request* request, int partition) {
     if (!request) return true;
     const auto& receive = partitioned_end<PartitionedReceive>(*request, "MPI_Precv_init");
     receive.check_partition(*request, partition);
-    return poll_until([&] { return !request->active() || receive.has_arrived(partition); });
+    if (!poll_until([&] { return !request->active() || receive.has_arrived(partition); })) return false;
+    if (request->error && is_failure(request->status.error) && !receive.has_arrived(partition))
+        request->raise(*request->error);
+    return true;
 }
 
 }  // namespace tern

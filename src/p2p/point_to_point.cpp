@@ -10,10 +10,15 @@ public:
         if (main_) tern::cancel(*main_);
     }
 
+    void cancel_other() {
+        if (other_) tern::cancel(*other_);
+    }
+
     void follow(Request& request, Request& main, Request* other = nullptr) {
         engine.tell_observers(&TransferObserver::handing_over, request);
         request_ = &request;
         main_ = &main;
+        other_ = other;
         pending_ = other ? 2 : 1;
         for (Request* part : {other, &main})
             if (part) part->active() ? watch(*part) : completed(*part);
@@ -31,6 +36,8 @@ private:
         if (&part == main_) {
             main_ = nullptr;
             request_->status = part.status;
+        } else {
+            other_ = nullptr;
         }
         if (const Error* error = part.error ? part.error.get() : request_->error.get()) request_->set_error(*error);
         part.detach();
@@ -39,6 +46,7 @@ private:
 
     Request* request_ = nullptr;
     Request* main_ = nullptr;
+    Request* other_ = nullptr;
     int pending_ = 0;
 };
 
@@ -147,7 +155,9 @@ void cancel(Request& request) {
 
 [[gnu::cold]] void give_up_interrupted(Request& receive) {
     receive.operation ? receive.operation->cancel(receive) : cancel_receive(receive);
-    wait_for(receive);  // an exchange's send
+    // The receiver of an exchange's send may be giving up as well.
+    if (receive.operation) static_cast<Relay&>(*receive.operation).cancel_other();
+    wait_for(receive);
     receive.status = {};
     receive.set_error(interruption(ErrorClass::proc_failed));
 }

@@ -15,7 +15,7 @@ Request* send_buffered(const Buffer& buffer, int destination, int tag, Context& 
 [[gnu::always_inline]] inline Request* post_user_send(SendMode mode, const Buffer& buffer, int destination, int tag,
                                                       Context& context) {
     if (destination == proc_null) [[unlikely]]
-        return nullptr;
+        return context.is_revoked() ? &revoked_request(context) : nullptr;
     if (mode == SendMode::buffered) return send_buffered(buffer, destination, tag, context);
     return post_send(buffer, destination, {Channel::user, tag}, context,
                      mode == SendMode::synchronous ? Synchrony::synchronous : Synchrony::standard);
@@ -39,13 +39,13 @@ Request* send_buffered(const Buffer& buffer, int destination, int tag, Context& 
 
 [[gnu::always_inline]] inline Request& post_user_receive(const Buffer& buffer, int source, int tag, Context& context) {
     if (source == proc_null) [[unlikely]]
-        return Request::from_proc_null();
+        return context.is_revoked() ? revoked_request(context) : Request::from_proc_null();
     return post_receive(buffer, source, {Channel::user, tag}, context);
 }
 
 [[gnu::always_inline]] inline Request& irecv(const Buffer& buffer, int source, int tag, Context& context) {
     if (source == proc_null) [[unlikely]]
-        return Request::from_proc_null();
+        return context.is_revoked() ? revoked_request(context) : Request::from_proc_null();
     Request& receive = create_receive(buffer, source, {Channel::user, tag}, context);
     receive.target = context;
     begin_receive(receive, context);

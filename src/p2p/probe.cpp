@@ -37,7 +37,7 @@ Request& MatchedMessage::receive(const Buffer& buffer) {
 }
 
 std::optional<Status> probe(int source, int tag, Context& context, Blocking blocking) {
-    if (source == proc_null) return proc_null_status;
+    if (source == proc_null) return require_unrevoked(context), proc_null_status;
     const Ref<Context> kept(context);  // another thread may free it meanwhile
     const Message* message = look_for_message(source, tag, context, blocking);
     return message ? std::optional(message->status()) : std::nullopt;
@@ -45,6 +45,7 @@ std::optional<Status> probe(int source, int tag, Context& context, Blocking bloc
 
 Ref<MatchedMessage> matched_probe(int source, int tag, Context& context, Blocking blocking) {
     const Ref<Context> kept(context);
+    require_unrevoked(context);
     Message* message = nullptr;
     if (source != proc_null) {
         message = look_for_message(source, tag, context, blocking);

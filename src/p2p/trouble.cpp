@@ -161,6 +161,16 @@ bool has_seen_trouble() { return any_trouble; }
     return &send;
 }
 
+[[gnu::cold]] void throw_revoked(const Context& context) {
+    throw Error(*obstacle_to(context, Channel::user, proc_null));
+}
+
+[[gnu::cold]] Request& revoked_request(Context& context) {
+    Request& request = *refuse_send(Buffer::of_bytes(nullptr, 0), proc_null, {Channel::user, 0}, context);
+    request.target = context;
+    return request;
+}
+
 // A receive from any source still takes a message that is there.
 [[gnu::cold]] void begin_troubled_receive(Request& receive, const Context& context) {
     const Channel channel = channel_in(receive.envelope);

@@ -33,6 +33,13 @@ bool has_seen_trouble();
 // not acknowledged.
 std::optional<Error> obstacle_to(const Context& context, Channel channel, int rank);
 
+// For an operation that may have no transfer to fail: it has one member, or its partner is proc_null.
+[[noreturn]] void throw_revoked(const Context& context);
+inline void require_unrevoked(const Context& context) {
+    if (context.is_revoked()) throw_revoked(context);
+}
+Request& revoked_request(Context& context);
+
 // For a troubled context. The first gives a failed request, or null if the send may go on.
 Request* refuse_send(const Buffer& buffer, int destination, const Label& label, const Context& context);
 void begin_troubled_receive(Request& receive, const Context& context);

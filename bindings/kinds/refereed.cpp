@@ -45,7 +45,7 @@ bool decide_all(const Requests& requests) {
 
 bool test_one(const Requests& requests, const Statuses& status, Retire retire) {
     const Request* request = requests[0];
-    const auto test = [request] { return poll_until([request] { return !request->active(); }); };
+    const auto test = [request] { return poll_until([request] { return request->is_due(); }); };
     if (is_pending(request) && !replay::decide_flag(Kind::all, 1, test, [request] { wait_for(*request); }))
         return false;
     return binding::test_one(requests, status, retire);

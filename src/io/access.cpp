@@ -164,7 +164,8 @@ Request& Access::create_request(Phase phase) const {
     return request;
 }
 
-Request& Access::start_alone() && {
+// The call that completes the request reports a death.
+Request& Access::start_alone() && try {
     place();
     if (!suits_background()) {
         const Status status = work_alone();
@@ -175,6 +176,11 @@ Request& Access::start_alone() && {
     Request& request = create_request(Phase::running);
     work_in_pieces(std::move(*this), request.status).start(request, {.in_background = true});
     engine.background.call_at_once();
+    return request;
+} catch (const Error& error) {
+    if (!is_failure(error.error_class())) throw;
+    Request& request = create_request(Phase::complete);
+    request.set_error(error);
     return request;
 }
 
@@ -238,6 +244,7 @@ void Access::begin_split() && {
 }
 
 Status Access::end_split(File& file, Direction direction, Positioning positioning) {
+    if (!file.split_) file.require_intact();  // which may have failed its begin
     if (!file.split_) fail(ErrorClass::io, "no split collective access to \"{}\" has begun", file.name);
     if (file.split_->direction != direction || file.split_->positioning != positioning) {
         tolerate_breach(ErrorClass::io, "the split collective access to \"{}\" was begun with another kind of call",

@@ -10,7 +10,12 @@ Task Outcome::share(Context& context, Count value) {
     minima[1] = value;
     minima[2] = ~value;
     const Buffer buffer = Buffer::of(minima, 3, predefined(Predefined::count));
-    co_await coll::allreduce(std::nullopt, buffer, predefined(PredefinedOp::min), context).task();
+    try {
+        co_await coll::allreduce(std::nullopt, buffer, predefined(PredefinedOp::min), context).task();
+    } catch (const Error&) {
+        throw_if_failed();  // a death must not hide it
+        throw;
+    }
     lowest = minima[1];
     highest = ~minima[2];
     const int culprit = static_cast<int>(minima[0]);

@@ -6,6 +6,7 @@
 #include "coll/call.hpp"
 #include "coll/collective.hpp"
 #include "comm/agreement.hpp"
+#include "comm/recovery/record.hpp"
 #include "launch/job.hpp"
 
 namespace tern {
@@ -86,16 +87,26 @@ ErrorTarget& File::default_error_target() {
     return target;
 }
 
+// Until the file is open, a revocation of the communicator reaches it: some processes may never get its id.
 Ref<File> File::open(Communicator& comm, std::string_view name, FileMode mode, const Info* info) {
     Ref<File> file = make<File>(agree_on_id(comm.as_intra()), comm.group(), name, mode);
     file->hints_.processes = file->size();
     file->hints_.machines = machines_of(coll::ContextState::of(*file).geometry);
     file->hints_.update(info);
-    file->require_same(static_cast<Count>(mode), "amode");
-    check_mode(*file);
-    file->open_everywhere();
-    file->counters_.emplace(comm);
-    file->at_first_rank([&] { file->counters_->start(file->pointer_); });
+    file->serve(comm);
+    try {
+        file->require_same(static_cast<Count>(mode), "amode");
+        check_mode(*file);
+        file->open_everywhere();
+        file->counters_.emplace(comm);
+        file->at_first_rank([&] { file->counters_->start(file->pointer_); });
+        if (file->is_revoked()) file->require_intact();
+    } catch (const Error&) {
+        if (file->is_revoked()) recovery::Record::of(*file).revoke();  // for those that have succeeded
+        if (file->counters_) file->counters_->abandon();
+        throw;
+    }
+    file->serve(*file);  // in place of the communicator
     return file;
 }
 
@@ -118,21 +129,34 @@ void File::open_everywhere() {
     coll::bcast(bytes_of(hints_.striping), 0, *this).run();
 }
 
-// After an error the handle remains, and another call frees it.
+// After an error other than a death the handle remains, and another call frees it.
 void File::close() {
     if (!counters_) return;
     wait_for_accesses();
-    counters_->free();
-    counters_.reset();
-    collectively([this] { system_.close(); });
-    if (!has(FileMode::delete_on_close)) return;
-    at_first_rank([this] {
-        try {
-            system_.remove();
-        } catch (const Error& error) {  // the program, or the closing of another handle, may have deleted it
-            if (error.error_class() != ErrorClass::no_such_file) throw;
-        }
-    });
+    try {
+        std::exchange(counters_, std::nullopt)->free();
+        collectively([this] { system_.close(); });
+        if (has(FileMode::delete_on_close)) at_first_rank([this] { remove_if_there(); });
+    } catch (const Error& error) {
+        if (is_failure(error.error_class())) close_alone();
+        throw;
+    }
+}
+
+void File::close_alone() {
+    system_.close();
+    int first_survivor = 0;
+    while (has_failed(group()[first_survivor])) ++first_survivor;
+    if (has(FileMode::delete_on_close) && rank() == first_survivor) remove_if_there();
+}
+
+// The program, or the closing of another handle, may have deleted it.
+void File::remove_if_there() const try { system_.remove(); } catch (const Error& error) {
+    if (error.error_class() != ErrorClass::no_such_file) throw;
+}
+
+void File::require_intact() const {
+    if (is_troubled()) throw Error(*obstacle_to(*this, Channel::collective, proc_null));
 }
 
 void File::check_access(Direction direction, Positioning positioning) const {

@@ -1,5 +1,6 @@
 // An open file. It is a context of its own, so its traffic never meets the program's.
 // A collective call succeeds or fails for all processes alike, once each has accepted its own arguments.
+// But after a death it fails wherever that is known, and only access that needs no other process goes on.
 #pragma once
 
 #include "comm/communicator.hpp"
@@ -83,7 +84,10 @@ private:
     template <class Work>
     void at_first_rank(Work work);
     void require_same(Count value, const char* what);
+    void require_intact() const;
     void open_everywhere();
+    void close_alone();
+    void remove_if_there() const;
     Exclusion choose_exclusion();
     SharedCounters& counters();
     // Collective. Returns where this process's etypes go, if all follow each other from the shared pointer on.

@@ -117,14 +117,18 @@ Task exchange_plan(Context& context, Stripes stripes, const View& view, Count po
     Heading heading{};
     for (Batch listener(context, heading_label);;) {
         listener.receive(bytes_of(heading), any_source);
-        co_await listener;
+        try {
+            co_await listener;
+        } catch (const Error&) {
+            *failure = std::current_exception();
+            break;
+        }
         if (heading.layout_bytes == 0) break;
         arrivals.push_back({listener.last_status.source, heading, Serialised(heading.layout_bytes)});
         layouts.receive(bytes_of(arrivals.back().layout), arrivals.back().rank);
     }
+    if (!*failure || context.is_troubled()) co_await layouts;  // a death ends them all
     if (*failure) std::rethrow_exception(*failure);
-
-    co_await layouts;
     for (; !arrivals.empty(); arrivals.pop_front()) plan.served.add(share_of(arrivals.front()));
 }
 

@@ -5,6 +5,7 @@
 #include "comm/communicator.hpp"
 #include "rma/access.hpp"
 #include "rma/epochs.hpp"
+#include "rma/failure.hpp"
 
 namespace tern {
 namespace {
@@ -20,6 +21,8 @@ SharedCounters::SharedCounters(Communicator& comm)
     lock_all(*window_, Assertions::no_check);
 }
 
+SharedCounters::SharedCounters(SharedCounters&& other) noexcept = default;
+
 SharedCounters::~SharedCounters() = default;
 
 void SharedCounters::start(Count pointer) {
@@ -28,10 +31,13 @@ void SharedCounters::start(Count pointer) {
         update(counter, PredefinedOp::replace, 0);
 }
 
+// Each update has been flushed, and the epoch has taken no lock.
 void SharedCounters::free() {
-    unlock_all(*window_);
+    window_->set_epoch(Epoch::none);
     free_window(*window_);
 }
+
+void SharedCounters::abandon() { abandon_window(*window_); }
 
 Count SharedCounters::advance_pointer(Count etypes) { return update(Counter::pointer, PredefinedOp::sum, etypes); }
 

@@ -1,6 +1,6 @@
 // What the processes of a file count together: the shared pointer, and the tickets of a lock. The counters lie in a
 // window at the first process. They are processor atomics on that machine and are served from afar whatever that
-// process is doing. Nothing of them is in the file system.
+// process is doing. Nothing of them is in the file system. They fail with that window, when any process dies.
 #pragma once
 
 #include "base/object.hpp"
@@ -16,9 +16,12 @@ class SharedCounters {
 public:
     // This and free() are collective. One process must call start() before any other use.
     explicit SharedCounters(Communicator& comm);
+    SharedCounters(SharedCounters&& other) noexcept;
     ~SharedCounters();
     void start(Count pointer);
     void free();
+    // In place of free(), where the opening of the file has failed.
+    void abandon();
 
     // Returns the value before.
     Count advance_pointer(Count etypes);

@@ -99,7 +99,12 @@ Task run_rounds(Context& context, Transfer transfer, AccessPlan& plan, Aggregato
             const int column = first->share.column;
             const auto end = std::find_if(first, served.end(),
                                           [column](const AggregatorPart& part) { return part.share.column != column; });
-            co_await aggregator.serve(std::span(first, end), served_batch);
+            try {
+                co_await aggregator.serve(std::span(first, end), served_batch);
+            } catch (const Error& error) {  // a task may not wait for its other transfers as it unwinds
+                if (!is_failure(error.error_class())) throw;
+                own_batch.fail_with(error);
+            }
             first = end;
         }
 

@@ -24,6 +24,10 @@ int news_descriptor();
 // Never blocks. One thread at a time may call it, while others use the launcher.
 News take_news();
 
+// The losses that take_news() will give, for a thread that keeps all others from calling it. The descriptor stays
+// readable.
+std::vector<ProcessId> foresee_losses();
+
 // For a process that has nothing left to do but serve others. It is released once every process of these jobs has
 // asked too, is not active or is lost. One that has yet to reach MPI_Init is waited for. A further call replaces
 // the request, and set_active(false) withdraws it. Needs the core's lock, and awaits no answer.

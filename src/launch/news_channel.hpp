@@ -18,10 +18,13 @@ public:
 
     int descriptor() const { return socket_.get(); }
     News take();
+    News look_ahead();
     // Gives the serial of a new request for release. Answers to earlier ones no longer count.
     int supersede_request() { return ++serial_; }
 
 private:
+    News parse(std::string& text) const;
+
     Descriptor socket_;
     std::string received_;
     std::atomic<int> serial_ = 0;

@@ -48,6 +48,7 @@ void open_epoch(Window& window, Target& target) {
 
 // Throws unless the access is allowed now. Empty if there is nothing to do.
 std::optional<Extent> admit(Window& window, Target& target, const Location& at) {
+    window.require_intact();
     if (!target.open && !window.all_open()) open_epoch(window, target);
     if (at.count * at.type->size() == 0) return {};
 
@@ -64,7 +65,13 @@ std::optional<Extent> admit(Window& window, Target& target, const Location& at) 
     }
     if (window.epoch() == Epoch::lock_all && window.all_in_tables && !target.on_this_machine() && !target.used_for_all)
         lock_at_first_access(window, target);
+    window.require_intact();  // after the waits
     return extent;
+}
+
+// The call that completes the access reports a death. Call this in a catch block.
+[[gnu::cold]] void defer_failure(const Error& error) {
+    if (!is_failure(error.error_class())) throw;
 }
 
 Buffer memory_of(const Target& target, const Extent& extent) {
@@ -130,7 +137,7 @@ void accumulate_admitted(Window& window, Target& target, const Extent& extent, C
 
 }  // namespace
 
-void put_slowly(Window& window, const Buffer& origin, const Location& to) {
+void put_slowly(Window& window, const Buffer& origin, const Location& to) try {
     const Count room = bytes_at(to);
     if (to.rank == proc_null) return;
     require_fit(origin.bytes(), "origin", room, "target");
@@ -146,9 +153,11 @@ void put_slowly(Window& window, const Buffer& origin, const Location& to) {
         window.client_to(target).put(origin, *extent);
     }
     if (window_inspector) window_inspector->accessed(window, {WindowAccess::Kind::put, target, *extent, origin});
+} catch (const Error& error) {
+    defer_failure(error);
 }
 
-void get_slowly(Window& window, const Buffer& origin, const Location& from) {
+void get_slowly(Window& window, const Buffer& origin, const Location& from) try {
     const Count bytes = bytes_at(from);
     if (from.rank == proc_null) return;
     require_fit(bytes, "target", origin.bytes(), "origin");
@@ -159,9 +168,12 @@ void get_slowly(Window& window, const Buffer& origin, const Location& from) {
     if (!extent) return;
     window.reaches(target) ? copy(memory_of(target, *extent), origin) : window.client_to(target).get(origin, *extent);
     if (window_inspector) window_inspector->accessed(window, {WindowAccess::Kind::get, target, *extent, {}, origin});
+} catch (const Error& error) {
+    defer_failure(error);
 }
 
-void accumulate_slowly(Window& window, const Buffer& operand, const Buffer* result, const Location& at, const Op& op) {
+void accumulate_slowly(Window& window, const Buffer& operand, const Buffer* result, const Location& at,
+                       const Op& op) try {
     const Count room = bytes_at(at);
     const bool only_reads = op.which() == PredefinedOp::no_op;
     if (only_reads && !result) fail(ErrorClass::op, "MPI_NO_OP is only for calls that fetch");
@@ -192,6 +204,8 @@ void accumulate_slowly(Window& window, const Buffer& operand, const Buffer* resu
                                         : result   ? fetching_update
                                                    : update,
                                         target, *extent, only_reads ? Buffer{} : operand, result ? *result : Buffer{}});
+} catch (const Error& error) {
+    defer_failure(error);
 }
 
 void fetch_and_op_slowly(Window& window, const std::byte* operand, std::byte* result, const Location& at,
@@ -202,7 +216,7 @@ void fetch_and_op_slowly(Window& window, const std::byte* operand, std::byte* re
 }
 
 void compare_and_swap(Window& window, const std::byte* desired, const std::byte* expected, std::byte* result,
-                      const Location& at) {
+                      const Location& at) try {
     check_comparable(*at.type);
     const Count bytes = bytes_at(at);
     if (at.rank == proc_null) return;
@@ -228,14 +242,21 @@ void compare_and_swap(Window& window, const std::byte* desired, const std::byte*
     const auto one = [&](const void* item) { return Buffer::of(item, 1, *at.type); };
     window_inspector->accessed(
         window, {WindowAccess::Kind::fetching_update, target, *extent, one(desired), one(result), one(expected)});
+} catch (const Error& error) {
+    defer_failure(error);
 }
 
-Request& completion_of_accesses(Window& window, int rank) {
+Request& completion_of_accesses(Window& window, int rank) try {
     order_loads();
     window.keep_progress();
     Client* client = rank == proc_null ? nullptr : window.targets[rank].client.get();
     Request& request = client ? client->marker() : Request::sent();
     return window_inspector ? window_inspector->requested(window, rank, request) : request;
+} catch (const Error& error) {
+    defer_failure(error);
+    Request& failed = Request::create_for(window, Phase::complete);
+    failed.set_error(error);
+    return failed;
 }
 
 }  // namespace tern

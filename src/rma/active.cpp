@@ -17,6 +17,7 @@ std::vector<int> ranks_in_window(const Window& window, const Group& group) {
 }
 
 bool end_exposure_if_complete(Window& window) {
+    if (window.has_failed()) return true;
     for (auto& waiting = window.completes; !waiting.empty(); waiting.pop_back()) {
         if (waiting.back()->active()) return false;
         waiting.back()->destroy();
@@ -25,7 +26,8 @@ bool end_exposure_if_complete(Window& window) {
     return true;
 }
 
-void require_exposure(const Window& window) {
+void require_exposure(Window& window) {
+    window.require_intact();
     if (!window.exposed) fail(ErrorClass::rma_sync, "the window is not exposed; call MPI_Win_post first");
 }
 
@@ -76,6 +78,7 @@ void throw_if_any(const Fault& fault) {
 }
 
 void fence(Window& window, Assertions assertions) {
+    window.require_intact();
     if (window.epoch() != Epoch::fence) require_no_access_epoch(window);
     if (window.exposed) fail(ErrorClass::rma_sync, "the window is exposed by MPI_Win_post; call MPI_Win_wait first");
     if (asserts(assertions, Assertions::no_precede) && window.epoch() == Epoch::fence) [[unlikely]]
@@ -89,6 +92,7 @@ void fence(Window& window, Assertions assertions) {
 }
 
 void post(Window& window, const Group& origins, Assertions assertions) {
+    window.require_intact();
     if (window.exposed) fail(ErrorClass::rma_sync, "the window is exposed already; call MPI_Win_wait first");
     if (window.epoch() == Epoch::fence) require_no_access_epoch(window);
     const std::vector<int> ranks = ranks_in_window(window, origins);
@@ -102,6 +106,7 @@ void post(Window& window, const Group& origins, Assertions assertions) {
 
 // It does not wait: the first access to each target waits for that target's post.
 void start(Window& window, const Group& targets, Assertions assertions) {
+    window.require_intact();
     require_no_access_epoch(window);
     window.started = ranks_in_window(window, targets);
     if (window_inspector) window_inspector->starting(window, assertions);
@@ -114,6 +119,7 @@ void start(Window& window, const Group& targets, Assertions assertions) {
 }
 
 void complete(Window& window) {
+    window.require_intact();
     if (window.epoch() != Epoch::start) fail(ErrorClass::rma_sync, "no epoch of MPI_Win_start is open");
     const Fault fault = complete_orders(window, Completion::at_target);
     order_memory_unless_x86();
@@ -136,12 +142,14 @@ void wait_for_origins(Window& window) {
         const WindowWait waiting(window, last.envelope.source);
         wait_for(last);
     }
+    window.require_intact();
     if (window_inspector) window_inspector->exposure_ended(window);
 }
 
 bool test_origins(Window& window) {
     require_exposure(window);
     if (!poll_until([&] { return end_exposure_if_complete(window); })) return false;
+    window.require_intact();
     if (window_inspector) window_inspector->exposure_ended(window);
     return true;
 }

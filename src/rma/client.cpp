@@ -130,6 +130,7 @@ bool Client::try_through_adapter(OneSided direction, const Buffer& origin, const
 
     Request& access = shard.create_request(Phase::in_bulk);
     access.peer = &shard.peer(window_.group()[rank_]);
+    access.envelope = {};
     access.rendezvous = {};
     if (!shard.transport.try_access(access.peer->route, direction, std::span(origin.data(), bytes),
                                     memory_->at(simplified(target).offset), completion_of(access))) {
@@ -295,9 +296,13 @@ void Client::adopt(Request& request) {
 
 void Client::completed(Request& request) {
     pending_.remove(request);
+    if (request.error && is_failure(request.error->error_class())) window_.give_up(*request.error);
     request.destroy();
     --transfers_;
-    while (!pending_.empty() && is_marker(*pending_.first())) pending_.pop_front()->complete();
+    while (!pending_.empty() && is_marker(*pending_.first())) {
+        Request& marker = *pending_.pop_front();
+        window_.has_failed() ? marker.fail_with(window_.failure()) : marker.complete();
+    }
 }
 
 Request& Client::marker() {
@@ -308,15 +313,23 @@ Request& Client::marker() {
 }
 
 void Client::wait() {
+    drain();
+    window_.require_intact();
+}
+
+void Client::drain() {
     if (idle()) return;
     const WindowWait waiting(window_, rank_);
-    finish(marker());
+    Request& last = marker();
+    wait_for(last);
+    last.destroy();
 }
 
 void Client::wait_for_room() {
     if (transfers_ + landing_.count < most_transfers) return;
     const WindowWait waiting(window_, rank_);
     wait_until([this] { return transfers_ + landing_.count <= most_transfers / 2; });
+    window_.require_intact();
 }
 
 }  // namespace tern

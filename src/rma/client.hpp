@@ -48,7 +48,9 @@ public:
     bool idle() const { return pending_.empty(); }
     // Completes when everything so far is complete at the origin.
     Request& marker();
+    // Both wait for a marker. The first then throws if the window has failed.
     void wait();
+    void drain();
 
     // Moves an error that the target has reported to `first`, unless that holds one.
     void take_fault(Fault& first);

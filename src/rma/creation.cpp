@@ -6,6 +6,7 @@
 #include "comm/agreement.hpp"
 #include "comm/communicator.hpp"
 #include "launch/job.hpp"
+#include "rma/failure.hpp"
 #include "rma/inspector.hpp"
 
 namespace tern {
@@ -30,13 +31,35 @@ std::vector<int> ranks_on_this_machine(const Group& group, Flavor flavor) {
     return ranks;
 }
 
-Ref<Window> begin_window(Communicator& comm, Flavor flavor, Aint size, Aint unit, const Info* info) {
+void note_attributes(Window& window) {
+    const Target& own = window.own();
+    window.base_attribute = {reinterpret_cast<Aint>(own.base)};
+    window.size_attribute = {own.bounds.size, true};
+    window.unit_attribute = {own.bounds.unit, true};
+}
+
+// Until the window is made, a revocation of the communicator reaches it: some ranks may never get its id.
+template <class SetUp>
+Ref<Window> make_window(Communicator& comm, Flavor flavor, Aint size, Aint unit, const Info* info, SetUp set_up) {
     if (size < 0) fail(ErrorClass::size, "the size {} is negative", size);
     if (unit <= 0) fail(ErrorClass::disp, "the displacement unit {} is not positive", unit);
     Ref<Window> window = make<Window>(agree_on_id(comm.as_intra()), comm.group(), flavor);
     window->own().bounds = {size, unit};
     window->threads_share_locks = comm.session().thread_level() == ThreadLevel::multiple;
     window->note_hints(info);
+    window->serve(comm);
+    if (launch::job().tolerates_failures) watch_latches();
+    try {
+        set_up(*window);
+        // So if any rank succeeds, all know that the others have the window, and can wait for them to leave it.
+        if (window->outlives_losses) coll::barrier(*window).run();
+        window->require_intact();
+    } catch (const Error& error) {
+        if (is_failure(error.error_class())) abandon_window(*window);
+        throw;
+    }
+    window->serve(*window);  // in place of the communicator
+    note_attributes(*window);
     return window;
 }
 
@@ -75,13 +98,14 @@ struct Outcome {
     // Zero, or the class in the low half, and in the high one a number that is greatest for the lowest rank.
     Count failure;
     Range size, unit, at_bottom;
+    Count ends_at_loss;
 };
 
 void agree_on_outcome(Window& window, const std::optional<Error>& error) {
     using Range = Outcome::Range;
     const Bounds& own = window.own().bounds;
     Outcome all{error ? Count{window.size() - window.rank()} << 32 | static_cast<int>(error->error_class()) : 0,
-                Range(own.size), Range(own.unit), Range(own.at_bottom)};
+                Range(own.size), Range(own.unit), Range(own.at_bottom), !launch::job().tolerates_failures};
     const Buffer values = Buffer::of(&all, sizeof all / sizeof(Count), predefined(Predefined::count));
     coll::allreduce({}, values, predefined(PredefinedOp::max), window).run();
     if (error) throw Error(*error);
@@ -89,6 +113,7 @@ void agree_on_outcome(Window& window, const std::optional<Error>& error) {
         fail(ErrorClass{static_cast<int>(all.failure)}, "rank {} could not set up its part of the window",
              window.size() - (all.failure >> 32));
     }
+    window.outlives_losses = !all.ends_at_loss;
     window.targets.equal_units = all.unit.is_single();
     window.targets.equal_bounds = all.unit.is_single() && all.size.is_single() && all.at_bottom.is_single();
 }
@@ -107,14 +132,6 @@ Wish connect(Window& window, const Wish& own, Allocate allocate) {
     }
     agree_on_outcome(window, error);
     return all;
-}
-
-Ref<Window> finish_window(Ref<Window> window) {
-    const Target& own = window->own();
-    window->base_attribute = {reinterpret_cast<Aint>(own.base)};
-    window->size_attribute = {own.bounds.size, true};
-    window->unit_attribute = {own.bounds.unit, true};
-    return window;
 }
 
 void allocate_part(Window& window, Count size, Count alignment) {
@@ -142,18 +159,18 @@ void share_out(Window& window, Count total) {
 Ref<Window> allocate_parts(Flavor flavor, Aint size, Aint unit, const Info* info, Communicator& comm) {
     const bool apart = flavor == Flavor::allocate || (info && info->get_flag("alloc_shared_noncontig") == true);
     const Wish own{size, wanted_alignment(info), apart};
-    Ref<Window> window = begin_window(comm, flavor, size, unit, info);
-    const Wish machine = connect(*window, own, [&](const Wish& all) {
-        require_memory(all.size);
-        if (all.noncontiguous) {
-            if (size > 0) allocate_part(*window, size, own.alignment);
-        } else if (window->rank() == 0) {
-            allocate_part(*window, all.size, all.alignment);
-        }
+    return make_window(comm, flavor, size, unit, info, [&](Window& window) {
+        const Wish machine = connect(window, own, [&](const Wish& all) {
+            require_memory(all.size);
+            if (all.noncontiguous) {
+                if (size > 0) allocate_part(window, size, own.alignment);
+            } else if (window.rank() == 0) {
+                allocate_part(window, all.size, all.alignment);
+            }
+        });
+        window.noncontiguous = machine.noncontiguous;
+        if (!window.noncontiguous) share_out(window, machine.size);
     });
-    window->noncontiguous = machine.noncontiguous;
-    if (!window->noncontiguous) share_out(*window, machine.size);
-    return finish_window(window);
 }
 
 // The program may have sent from, or received into, the parts of other ranks.
@@ -166,19 +183,31 @@ void drop_registrations_of_segments(Window& window) {
         if (target.queried && target.view) transport::drop_registrations(std::span(target.base, target.bounds.size));
 }
 
+void require_closed_epochs(const Window& window) {
+    if (window.exposed) fail(ErrorClass::rma_sync, "the window is exposed by MPI_Win_post; call MPI_Win_wait first");
+    window.epoch() == Epoch::start ? require_no_access_epoch(window) : tolerate_access_epoch(window);
+    if (window.epoch() == Epoch::fence)
+        warn_of_open_fence("MPI_Win_free: no MPI_Win_fence has completed the last accesses");
+}
+
+// As a barrier does, but it cannot be mistaken for the barrier of another rank's fence.
+void wait_for_all(Window& window) {
+    std::byte nothing{};
+    coll::allreduce({}, Buffer::of_bytes(&nothing, 1), predefined(PredefinedOp::bor), window).run();
+}
+
 }  // namespace
 
 Ref<Window> create_window(void* base, Aint size, Aint unit, const Info* info, Communicator& comm) {
     if (!base && size > 0) tolerate_breach(ErrorClass::base, "the base is null, but the size is {}", size);
-    Ref<Window> window = begin_window(comm, Flavor::create, size, unit, info);
-    connect(*window, {}, [&](const Wish&) { window->own().base = static_cast<std::byte*>(base); });
-    return finish_window(window);
+    return make_window(comm, Flavor::create, size, unit, info, [&](Window& window) {
+        connect(window, {}, [&](const Wish&) { window.own().base = static_cast<std::byte*>(base); });
+    });
 }
 
 Ref<Window> create_dynamic_window(const Info* info, Communicator& comm) {
-    Ref<Window> window = begin_window(comm, Flavor::dynamic, 0, 1, info);
-    connect(*window, {}, [](const Wish&) {});
-    return finish_window(window);
+    return make_window(comm, Flavor::dynamic, 0, 1, info,
+                       [](Window& window) { connect(window, {}, [](const Wish&) {}); });
 }
 
 Ref<Window> allocate_window(Aint size, Aint unit, const Info* info, Communicator& comm) {
@@ -196,19 +225,24 @@ Ref<Window> allocate_shared_window(Aint size, Aint unit, const Info* info, Commu
 }
 
 void free_window(Window& window) {
-    if (window.exposed) fail(ErrorClass::rma_sync, "the window is exposed by MPI_Win_post; call MPI_Win_wait first");
-    window.epoch() == Epoch::start ? require_no_access_epoch(window) : tolerate_access_epoch(window);
-    if (window.epoch() == Epoch::fence)
-        warn_of_open_fence("MPI_Win_free: no MPI_Win_fence has completed the last accesses");
+    if (!window.has_failed()) require_closed_epochs(window);
     window.attributes.clear(window.slot());
-    give_up_locks(window);
-    throw_if_any(complete_orders(window, Completion::at_target));
+    const auto unless_failed = [&](auto work) {
+        try {
+            if (!window.has_failed()) work();
+        } catch (const Error& error) {
+            if (!is_failure(error.error_class())) throw;
+        }
+    };
+    unless_failed([&] {
+        give_up_locks(window);
+        throw_if_any(complete_orders(window, Completion::at_target));
+    });
     drop_registrations_of_segments(window);
     if (window_inspector) window_inspector->freeing(window);
-    // It waits for all, as a barrier does, but cannot be mistaken for the barrier of another rank's fence.
-    std::byte nothing{};
-    coll::allreduce({}, Buffer::of_bytes(&nothing, 1), predefined(PredefinedOp::bor), window).run();
-    stop_serving(window);
+    if (!window.outlives_losses) unless_failed([&] { wait_for_all(window); });
+    window.outlives_losses || window.has_failed() ? leave_window(window) : stop_serving(window);
+    window.require_intact();
 }
 
 }  // namespace tern

@@ -54,7 +54,7 @@ void unlock_all(Window& window);
 inline bool lock(Window& window, LockType type, int rank, Assertions assertions, Patience patience = Patience::waits) {
     Target* target = window.targets.find(rank);
     if (!target || window.epoch() != Epoch::none || assertions != Assertions::none || !target->locks ||
-        !target->locks.acquire_alone(type)) [[unlikely]]
+        window.has_failed() || !target->locks.acquire_alone(type)) [[unlikely]]
         return lock_slowly(window, type, rank, assertions, patience);
     window.add_hold(*target, {Claim::whole(type), true, true});
     return target->open = true;
@@ -63,7 +63,7 @@ inline bool lock(Window& window, LockType type, int rank, Assertions assertions,
 inline void unlock(Window& window, int rank) {
     Target* target = window.targets.find(rank);
     if (!target || !target->open || target->holds.empty() || target->client || !target->holds[0].in_table ||
-        !target->locks.release_alone()) [[unlikely]]
+        window.has_failed() || !target->locks.release_alone()) [[unlikely]]
         return unlock_slowly(window, rank);
     order_memory_unless_x86();
     target->open = false;

@@ -34,6 +34,8 @@ public:
     // Before MPI_Win_complete tells the targets.
     virtual void ending_access(Window& window) = 0;
     virtual void exposure_ended(Window& window) = 0;
+    // No call will complete its accesses.
+    virtual void failed(Window& window) = 0;
     virtual void freeing(Window& window) = 0;
 
 protected:

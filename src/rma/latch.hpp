@@ -10,6 +10,10 @@ namespace tern {
 
 class Latch {
 public:
+    // Throws if the holder may have died.
+    using Check = void (*)(const Latch& latch);
+    static constinit inline Check while_waiting = nullptr;
+
     void close() {
         if (closed_.exchange(1, std::memory_order_acquire)) [[unlikely]]
             wait_and_close();
@@ -22,7 +26,11 @@ private:
 
     [[gnu::noinline]] void wait_and_close() {
         for (int looks = 0; closed_.load(std::memory_order_relaxed) || closed_.exchange(1, std::memory_order_acquire);)
-            looks < spins_before_yielding ? (++looks, relax_core()) : yield_core();
+            looks < spins_before_yielding ? (++looks, relax_core()) : give_way();
+    }
+    void give_way() const {
+        if (while_waiting) while_waiting(*this);
+        yield_core();
     }
 
     std::atomic<std::uint16_t> closed_ = 0;

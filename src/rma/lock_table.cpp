@@ -100,6 +100,11 @@ std::vector<Applicant> LockTable::release(const Claim& claim) {
 
 int LockTable::ranges_in_tree() const { return ranges_ ? ranges_->size : 0; }
 
+bool LockTable::has(const Latch& latch) const {
+    if (control_ && (&latch == &control_->queueing || &latch == &control_->updates.latch)) return true;
+    return ranges_ && std::ranges::any_of(ranges_->zones, [&](const Zone& zone) { return &zone.latch == &latch; });
+}
+
 bool LockTable::can_grant(const LockEntry& waiter) const {
     if (ranges_in_tree() > 0 && tree().find_conflict(waiter.claim())) return false;
     return std::ranges::none_of(queue(), [&](const LockEntry& other) {

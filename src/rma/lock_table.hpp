@@ -86,6 +86,7 @@ public:
     }
 
     int ranges_in_tree() const;
+    bool has(const Latch& latch) const;
 
 private:
     struct Zone;

@@ -54,7 +54,8 @@ void start_release(Window& window, int rank, const Claim& claim) {
     }
 }
 
-void require_lock_epoch_allowed(const Window& window) {
+void require_lock_epoch_allowed(Window& window) {
+    window.require_intact();
     if (window.epoch() != Epoch::locks) require_no_access_epoch(window);
 }
 
@@ -223,6 +224,7 @@ bool lock_slowly(Window& window, LockType type, int rank, Assertions assertions,
 
 void unlock_slowly(Window& window, int rank) {
     if (rank == proc_null) return;
+    window.require_intact();
     Target& target = window.targets[rank];
     if (!target.open || target.holds.empty())
         fail(ErrorClass::rma_sync, "this process has not locked rank {} with MPI_Win_lock", rank);
@@ -248,6 +250,7 @@ bool lock_range(Window& window, LockType type, int rank, Aint first, Aint count,
 
 void unlock_range(Window& window, int rank, Aint first, Aint count) {
     if (rank == proc_null) return;
+    window.require_intact();
     const Claim claim = claim_of_range(window, LockType::shared, rank, first, count);
     if (Hold* hold = find_hold(window.targets[rank], claim)) return give_up_hold(window, rank, *hold);
     fail(ErrorClass::rma_sync, "this process has no lock on the {} units at displacement {} of rank {}", count, first,
@@ -255,6 +258,7 @@ void unlock_range(Window& window, int rank, Aint first, Aint count) {
 }
 
 void lock_all(Window& window, Assertions assertions) {
+    window.require_intact();
     require_no_access_epoch(window);
     window.all_in_tables = !asserts(assertions, Assertions::no_check);
     if (window.all_in_tables) take_first_locks_for_all(window);
@@ -276,6 +280,7 @@ void lock_at_first_access(Window& window, Target& target) {
 }
 
 void unlock_all(Window& window) {
+    window.require_intact();
     if (window.epoch() != Epoch::lock_all) fail(ErrorClass::rma_sync, "no epoch of MPI_Win_lock_all is open");
     if (window_inspector) window_inspector->completing(window, {}, Completion::at_target);
     window.set_epoch(Epoch::none);
@@ -302,6 +307,7 @@ void give_up_locks(Window& window) {
 
 void flush_slowly(Window& window, int rank, Completion completion) {
     if (rank == proc_null) return;
+    window.require_intact();
     const Target* target = window.targets.find(rank);
     if (window.epoch() != Epoch::lock_all && (!target || target->holds.empty()))
         tolerate_breach(ErrorClass::rma_sync, "this process holds no lock on rank {}", rank);
@@ -316,6 +322,7 @@ void flush_slowly(Window& window, int rank, Completion completion) {
 }
 
 void flush_all(Window& window, Completion completion) {
+    window.require_intact();
     if (window.epoch() != Epoch::locks && window.epoch() != Epoch::lock_all)
         tolerate_breach(ErrorClass::rma_sync, "no lock is held; call MPI_Win_lock or MPI_Win_lock_all first");
     if (window_inspector) window_inspector->completing(window, {}, completion);

@@ -188,9 +188,10 @@ private:
 void handle_order(Shard& /*first*/, const transport::Packet& packet) try {
     const auto served = served_windows().find(packet.header.first);
     Window* window = served == served_windows().end() ? nullptr : served->second;
-    if (window && packet.header.second < static_cast<std::uint64_t>(window->size()))
+    if (window && !window->has_failed() && packet.header.second < static_cast<std::uint64_t>(window->size()))
         Errand(*window, static_cast<int>(packet.header.second), packet.payload).run();
-} catch (const std::exception& error) {  // its origin would wait for ever
+} catch (const std::exception& error) {  // its origin would wait for ever, unless the window has failed
+    if (const auto* own = dynamic_cast<const Error*>(&error); own && is_failure(own->error_class())) return;
     launch::abort_job(1, fmt::format("tern: rank {}: serving a window: {}", launch::job().rank, error.what()));
 }
 

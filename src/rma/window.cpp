@@ -48,9 +48,16 @@ bool is_legal(const WindowHint& hint, std::string_view value) {
 Window::Window(ContextId id, Ref<Group> group, Flavor kind)
     : Registered(id, std::move(group)), targets(rank()), flavor(kind) {
     set_error_handler(tern::predefined(PredefinedHandler::errors_are_fatal), ObjectKind::window);
+    needs_all_members = true;
 }
 
-Window::~Window() { stop_serving(*this); }
+// A failure may have left epochs open.
+Window::~Window() {
+    stop_serving(*this);
+    for (Request* receive : completes) receive->detach();
+    for (const Target& target : targets.known())
+        if (target.post) target.post->detach();
+}
 
 void Window::fetch_bounds(Target& target) {
     target.bounds = client_to(target).fetch_bounds();
@@ -68,11 +75,12 @@ bool Window::reaches(Target& target) {
         target.view = transport::View::of(place, std::max<Count>(target.bounds.size, 1));
         target.base = target.view->at(place);
     }
-    target.mapped_size = reach_of_inline_paths(target.bounds.size);
+    if (!has_failed()) target.mapped_size = reach_of_inline_paths(target.bounds.size);
     return true;
 }
 
 LockTable& Window::locks_of(Target& target) {
+    require_intact();
     if (!target.locks && target.on_this_machine())
         target.locks = {*transport::object_at<Control>(target.part->control_place), target.bounds.size};
     return target.locks;
@@ -137,8 +145,9 @@ void Window::attach(const void* base, Aint bytes) { attachments().attach(reinter
 void Window::detach(const void* base) { attachments().detach(reinterpret_cast<Aint>(base)); }
 
 void Window::make_progress() {
-    calls_until_progress_ = serves ? calls_per_poll_when_serving : calls_per_poll;
     poll_until([] { return false; });
+    calls_until_progress_ = has_failed() ? 0 : serves ? calls_per_poll_when_serving : calls_per_poll;
+    require_intact();
 }
 
 // MPICH waits for all ranks here, and so does Open MPI unless it has allocated the memory.

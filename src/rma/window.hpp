@@ -39,6 +39,15 @@ public:
     Target& own() const { return targets.own(); }
     bool spans_machines() const { return std::ssize(targets.directory.parts()) < size(); }
 
+    // See rma/failure.hpp. Before the second throws, it waits until no access needs the program's buffers.
+    bool has_failed() const { return unlikely(failure_ != nullptr); }
+    void require_intact() {
+        if (has_failed()) report_failure();
+    }
+    const Error& failure() const { return *failure_; }
+    void give_up(const Error& cause);
+    void meet_trouble() override;
+
     // This may wait for the target's answer.
     const Bounds& bounds_of(Target& target) {
         if (!target.knows_bounds) [[unlikely]]
@@ -83,7 +92,8 @@ public:
         if (--hold_count_ == 0) set_epoch(Epoch::none);
     }
 
-    // Calls that wait for nothing make progress now and then, since programs spin on them.
+    // Calls that wait for nothing make progress now and then, since programs spin on them. Throws if the window has
+    // failed.
     void keep_progress() {
         if (--calls_until_progress_ <= 0) [[unlikely]]
             make_progress();
@@ -110,6 +120,10 @@ public:
     bool exposed = false;             // by MPI_Win_post
     std::vector<Request*> completes;  // the receives that MPI_Win_wait waits for
 
+    bool outlives_losses = false;  // all members have made it, and their jobs go on after a death
+    bool has_voted = false;        // that this process makes no more accesses
+    bool all_have_voted = false;
+
     bool threads_share_locks = false;  // under MPI_THREAD_MULTIPLE, one thread may wait for another's range
     bool noncontiguous = false;
     std::span<std::byte> all_parts;  // of a contiguous shared window
@@ -120,6 +134,7 @@ public:
 
 private:
     void fetch_bounds(Target& target);
+    [[noreturn]] void report_failure();
 
     Epoch epoch_ = Epoch::none;
     bool all_open_ = false;
@@ -127,6 +142,7 @@ private:
     int hold_count_ = 0;  // over all targets
     int calls_until_progress_ = 0;
     std::uint32_t tickets_ = 0;
+    std::unique_ptr<Error> failure_;
     std::unique_ptr<Attachments> attachments_;
     Ref<Info> hints_;  // those that the program has set
 };
@@ -136,6 +152,7 @@ Ref<Window> create_window(void* base, Aint size, Aint unit, const Info* info, Co
 Ref<Window> create_dynamic_window(const Info* info, Communicator& comm);
 Ref<Window> allocate_window(Aint size, Aint unit, const Info* info, Communicator& comm);
 Ref<Window> allocate_shared_window(Aint size, Aint unit, const Info* info, Communicator& comm);
+// The window is gone even if this reports a death.
 void free_window(Window& window);
 
 // Says, for a report on a job that hangs, what a thread waits for in a window.

@@ -1,5 +1,7 @@
 #include "tool/contexts.hpp"
 
+#include <algorithm>
+
 #include "io/file.hpp"
 #include "rma/window.hpp"
 
@@ -9,6 +11,14 @@ namespace {
 int job_rank_of(ProcessId process) { return process.job == this_process().job ? process.rank : survey::no_rank; }
 
 }  // namespace
+
+std::vector<int> lost_ranks() {
+    std::vector<int> ranks;
+    for (Count number = 0; number < losses.count(); ++number)
+        if (losses[number].job == this_process().job) ranks.push_back(losses[number].rank);
+    std::ranges::sort(ranks);
+    return ranks;
+}
 
 ContextDirectory::ContextDirectory() {
     for (const Context* each = Context::all.first(); each; each = Context::All::after(*each))

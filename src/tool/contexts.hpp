@@ -20,6 +20,9 @@ inline bool is_pending_receive(const Request& request) {
     return request.phase >= Phase::posted && request.phase <= Phase::answering;
 }
 
+// Those of this job that have died, rising.
+std::vector<int> lost_ranks();
+
 // The contexts that exist when it is made.
 class ContextDirectory {
 public:

@@ -1,4 +1,4 @@
-// Starts the tools that settings ask for, and has rank 0 say at the end what they found on all ranks.
+// Starts the tools that settings ask for, and has the lowest rank say at the end what they found on all ranks.
 #include "base/settings.hpp"
 #include "coll/collective.hpp"
 #include "comm/environment.hpp"
@@ -67,7 +67,7 @@ void announce_leftovers(const Conclusions& conclusions) {
 }
 
 // "ranks 2-3", or nothing if the whole job has concluded.
-std::string lost_ranks(const Conclusions& conclusions) {
+std::string missing_ranks(const Conclusions& conclusions) {
     std::vector<int> lost;
     auto next = conclusions.begin();
     for (int rank = 0; rank < launch::job().size; ++rank) {
@@ -98,7 +98,7 @@ void conclude_requested_tools(Context* world) {
     std::vector<RankSummary> summaries;
     for (const RankConclusion& each : conclusions)
         summaries.insert(summaries.end(), each.summary.begin(), each.summary.end());
-    if (!summaries.empty()) launch::print_message(format_summary(summaries, world ? lost_ranks(conclusions) : ""));
+    if (!summaries.empty()) launch::print_message(format_summary(summaries, world ? missing_ranks(conclusions) : ""));
 }
 
 void start_tools() {

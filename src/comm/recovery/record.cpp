@@ -86,11 +86,11 @@ void Record::note_losses() {
     }
 }
 
-void Record::close(ContextId id) {
+void Record::close(ContextId id, Ref<Object> kept) {
     Record* record = made_archive ? find_record(id) : nullptr;
     if (!record || !engine.is_running()) return;
     record->is_closed_ = true;
-    record->agree({}, [id](const Vote& /*outcome*/) { archive().records.erase(id); });
+    record->agree({}, [id, kept = std::move(kept)](const Vote& /*outcome*/) { archive().records.erase(id); });
 }
 
 void Record::revoke() {

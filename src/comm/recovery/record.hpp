@@ -20,7 +20,8 @@ public:
     static Record& of(const Context& context);
     static void handle_packet(Shard& shard, const transport::Packet& packet);
     static void note_losses();
-    static void close(ContextId id);
+    // `kept` lives until all members have closed theirs.
+    static void close(ContextId id, Ref<Object> kept = {});
 
     explicit Record(const Context& context);
 

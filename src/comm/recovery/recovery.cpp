@@ -15,6 +15,7 @@ using recovery::Vote;
 
 constinit transport::DescriptorWatch* news_watch = nullptr;
 constinit bool is_released = false;
+constinit bool awaits_release = false;
 
 void read_news() {
     const ErrnoKeeper keeper;
@@ -139,7 +140,11 @@ Ref<Context> gather_survivors(const Context& context) {
 void wait_for_release(std::span<const std::uint32_t> jobs, const std::function<bool()>& is_needless) {
     is_released = false;
     launch::ask_for_release(jobs);
+    awaits_release = true;
     wait_until([&] { return is_released || is_needless(); });
+    awaits_release = false;
 }
+
+bool is_awaiting_release() { return awaits_release; }
 
 }  // namespace tern

@@ -26,5 +26,6 @@ Ref<Context> gather_survivors(const Context& context);
 
 // Serves others until no process of these jobs can need this one, as mpiexec tells, or until the condition holds.
 void wait_for_release(std::span<const std::uint32_t> jobs, const std::function<bool()>& is_needless);
+bool is_awaiting_release();
 
 }  // namespace tern

@@ -11,6 +11,7 @@
 #include "engine/engine.hpp"
 #include "io/file.hpp"
 #include "p2p/probe.hpp"
+#include "p2p/trouble.hpp"
 #include "protocol/receiving.hpp"
 #include "rma/window.hpp"
 #include "survey/report.hpp"
@@ -33,6 +34,7 @@ public:
         catch_up();
         engine.for_each_unexpected([this](const Message& message) { add_lost(message); });
         add_rest(std::exchange(lost_messages_, 0), "messages were never received");
+        if (has_seen_trouble()) found_.clear();  // a death or a revocation may have kept the program from them
         add_unfinished_requests();
         add_handles<MatchedMessage>(Severity::error, "matched message", "received");
         add_handles<Communicator>(Severity::note, "communicator");

@@ -118,7 +118,7 @@ private:
     // The call itself reports sizes that differ.
     void completed(Request& receive) override {
         const std::unique_ptr<Comparison> owned(this);
-        if (const auto mismatch = sent_bytes_ == buffer_.bytes()
+        if (const auto mismatch = !receive.error && sent_bytes_ == buffer_.bytes()
                                       ? compare_signatures(receive.note, sent_bytes_, buffer_)
                                       : std::nullopt) {
             report_fault(Fault::signature, mismatch->severity, site_, [&] {
@@ -149,6 +149,7 @@ private:
         for (const auto& [buffer, use] : buffers) show_to_sanitizer(buffer, use);
         if (depth_ != Depth::full) return;
         request ? guard_buffers(*request, std::move(buffers)) : check_overlaps(buffers);
+        if (collective.context->is_troubled()) return;  // the members may have stopped at different calls
         compare_types(collective, flows_to_compare(collective, std::move(flows)));
     }
 

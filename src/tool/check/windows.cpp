@@ -267,6 +267,10 @@ private:
         judge_exposure(state.post, reports, window);
     }
 
+    void failed(Window& window) override {
+        if (const auto state = windows_.find(window.id()); state != windows_.end()) state->second.targets.clear();
+    }
+
     void freeing(Window& window) override {
         windows_.erase(window.id());
         if (is_full_ && window.own().bounds.size > 0 && is_in_dead_frame(window.own().base))

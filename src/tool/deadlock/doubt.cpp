@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "base/call.hpp"
+#include "comm/recovery/recovery.hpp"
 #include "comm/session.hpp"
 #include "engine/engine.hpp"
 #include "launch/text.hpp"
@@ -83,6 +84,7 @@ bool has_armed_timer() {
 
 std::string DoubtFinder::look(std::span<const int> threads_asleep_in_mpi) {
     if (engine.transport().meets_other_jobs()) return doubt_because("has opened a port or knows another job");
+    if (is_awaiting_release()) return doubt_because("waits for mpiexec to let it end");
     if (engine.background.is_working()) return doubt_because("runs a callback or a file access in the background");
     const std::vector<int> threads = survey::numbered_entries("/proc/self/task");
     if (threads.empty()) return doubt_because("cannot list its threads in /proc");

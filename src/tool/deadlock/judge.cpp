@@ -5,6 +5,7 @@
 #include "launch/client.hpp"
 #include "survey/report.hpp"
 #include "tool/check/findings.hpp"
+#include "tool/contexts.hpp"
 
 namespace tern::tool {
 namespace {
@@ -19,6 +20,12 @@ constexpr Nanoseconds longest_time_between_snapshots = 5'000'000'000;
 enum class OnDeadlock { end, report, ignore };
 OnDeadlock on_deadlock() { return static_cast<OnDeadlock>(setting(Setting::deadlock)); }
 
+std::string note_on_lost_ranks() {
+    const std::vector<int> lost = lost_ranks();
+    if (lost.empty()) return "";
+    return fmt::format("; {} {} lost", survey::describe_ranks(lost), lost.size() == 1 ? "was" : "were");
+}
+
 }  // namespace
 
 void Judge::consider_asking(Nanoseconds now) {
@@ -28,7 +35,8 @@ void Judge::consider_asking(Nanoseconds now) {
 
 // A verdict takes two stalled snapshots, and so flow control has had its chance in the second.
 void Judge::weigh(Snapshot snapshot, Nanoseconds now) {
-    const bool same = std::exchange(last_activity_, snapshot.activity) == snapshot.activity;
+    const std::pair activity(snapshot.activity, losses.count());
+    const bool same = std::exchange(last_activity_, activity) == activity;
     stalled_ = same && !snapshot.gave_way && (snapshot.packets_in_network == 0 || snapshot.meets_other_jobs);
     polls_ = snapshot.polls;
     if (!stalled_) stalled_since_ = now;
@@ -68,9 +76,9 @@ void Judge::pronounce(Verdict verdict, Snapshot snapshot) {
     }
     const std::string report =
         verdict == Verdict::deadlock
-            ? "tern: deadlock: no rank can ever go on\n" + states
-            : fmt::format("tern: possible deadlock: all ranks have waited for {} s, but {}, so the job goes on\n{}",
-                          time_to_bear_doubt / 1'000'000'000, doubt, states);
+            ? fmt::format("tern: deadlock: no rank can ever go on{}\n{}", note_on_lost_ranks(), states)
+            : fmt::format("tern: possible deadlock: all ranks have waited for {} s, but {}, so the job goes on{}\n{}",
+                          time_to_bear_doubt / 1'000'000'000, doubt, note_on_lost_ranks(), states);
     if (verdict == Verdict::deadlock && on_deadlock() == OnDeadlock::end) launch::abort_job(1, report);
     launch::print_message(report);
     has_warned_ = true;

@@ -1,4 +1,4 @@
-// Rank 0's part: asks for snapshots, and says what a job that stays the same amounts to.
+// The lowest live rank's part: asks for snapshots, and says what a job that stays the same amounts to.
 #pragma once
 
 #include "base/system.hpp"
@@ -24,9 +24,9 @@ private:
     void pronounce(Verdict verdict, Snapshot snapshot);
 
     SnapshotTree& tree_;
-    std::optional<std::uint64_t> last_activity_;
-    bool stalled_ = false;  // the last snapshot found all ranks blocked
-    bool polls_ = false;    // or polling
+    std::optional<std::pair<std::uint64_t, Count>> last_activity_;  // and the count of losses
+    bool stalled_ = false;                                          // the last snapshot found all ranks blocked
+    bool polls_ = false;                                            // or polling
     Nanoseconds stalled_since_ = 0;
     Nanoseconds next_question_ = 0;
     Verdict proposed_ = Verdict::none;  // it stands if one more snapshot, with the states, leads to it too

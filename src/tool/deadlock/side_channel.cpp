@@ -12,6 +12,7 @@ void SideChannel::send(int rank, std::string message) { outgoing_.push_back({ran
 bool SideChannel::flush() {
     std::deque<Outgoing> waiting;
     for (Outgoing& message : outgoing_) {
+        if (has_failed({this_process().job, message.rank})) continue;
         const auto earlier = [&](const Outgoing& other) { return other.rank == message.rank; };
         if (std::any_of(waiting.begin(), waiting.end(), earlier) || !try_send(message))
             waiting.push_back(std::move(message));

@@ -1,4 +1,5 @@
-// Takes snapshots of a job whose ranks all sleep, over a tree with rank 0 at its root. It needs no launcher's help.
+// Takes snapshots of a job whose ranks all sleep, over a tree of the live ranks with the lowest at its root. It needs
+// no launcher's help.
 //
 // A rank passes the question on, and later answers it, only while it is still: asleep in MPI, with nothing to send and
 // having just looked in vain for packets and at its own condition. A rank that is not still keeps the question, so a
@@ -9,10 +10,13 @@
 // one in the network shows in the difference of packets sent and received.
 //
 // A rank that does nothing but poll takes part too, and always leaves doubt.
+//
+// Each loss makes a new tree. A message names its tree by the count of losses, and ends with it.
 #pragma once
 
 #include <functional>
 
+#include "engine/losses.hpp"
 #include "survey/rank_state.hpp"
 #include "tool/deadlock/side_channel.hpp"
 
@@ -45,8 +49,10 @@ struct Question {
 
 class SnapshotTree {
 public:
+    static bool is_root();
+
     // For the root.
-    bool under_way() const { return stage_ != Stage::idle; }
+    bool under_way() const { return stage_ != Stage::idle && losses_ == losses.count(); }
     void begin(Question question);
     void order_end_of_holding();
 
@@ -61,9 +67,11 @@ private:
     enum class Stage { idle, asked, collecting };
     struct Message;
 
+    void take_up(Question question, Count losses_known);
     int tell_children(const Message& message);
 
     Stage stage_ = Stage::idle;
+    Count losses_ = 0;  // that the root knew of when it asked
     Question question_;
     int answers_due_ = 0;
     Snapshot sum_;

@@ -41,6 +41,10 @@ private:
         Request::for_each([&](const Request& request) {
             if (holds_up(request, awaited)) add_transfer(request);
         });
+        // An agreement has no transfers.
+        const auto* context = awaited ? dynamic_cast<const Context*>(awaited->target.get()) : nullptr;
+        if (context && awaited->phase == Phase::running && state_.context.empty() && state_.items.empty())
+            state_.context = contexts_.name_of({context->id(), any_source, any_tag});
     }
 
     // A request that is no transfer itself, such as a nonblocking collective, stands for those on its context.
@@ -119,11 +123,12 @@ private:
         Window::for_each([&](const Window& window) {
             for (const Target& target : window.targets.known())
                 for (const Hold& hold : target.holds)
-                    if (hold.granted) add_held(window, target.rank, hold.claim);
+                    if (hold.granted && !window.has_failed()) add_held(window, target.rank, hold.claim);
         });
         // These can be many, so they come last, and among them those of this machine.
         Window::for_each([&](const Window& window) {
             constexpr Claim shared = Claim::whole(LockType::shared);
+            if (window.has_failed()) return;
             if (!window.spans_machines() && std::ssize(window.locked_for_all) == window.size())
                 return add_held(window, any_source, shared);
             std::for_each(window.locked_for_all.rbegin(), window.locked_for_all.rend(),

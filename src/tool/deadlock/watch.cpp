@@ -44,7 +44,7 @@ public:
         Sleeper& sleeper = sleeper_of(waiter);
         const std::uint64_t packets = tree_.channel.packets_received();
         const bool changed = std::exchange(sleeper.packets_seen, packets) != packets;
-        sleeper.notes_seen = notes_;
+        sleeper.notes_seen = notes();
         if (const Nanoseconds long_from = waiter.long_since() + long_wait; now < long_from) return long_from - now;
         if (!sleeper.caller || changed) {
             if (!sleeper.caller) sleeper.caller = survey::programs_stack();
@@ -52,7 +52,7 @@ public:
         }
         if (release_overdue_sends(now)) return 0;
         if (is_still(packets) && advance_snapshot(now, false)) return 0;
-        const bool is_root = this_process().rank == 0;
+        const bool is_root = SnapshotTree::is_root();
         if (!tree_.channel.flush()) return nap_with_unsent_messages;
         return is_root && judge_.next_question() > now ? judge_.next_question() - now : long_wait;
     }
@@ -85,6 +85,8 @@ public:
     }
 
 private:
+    std::uint64_t notes() const { return notes_ + losses.count(); }
+
     std::vector<Sleeper>::iterator find(const Waiter& waiter) {
         return std::find_if(sleepers_.begin(), sleepers_.end(),
                             [&](const Sleeper& each) { return each.waiter == &waiter; });
@@ -109,7 +111,7 @@ private:
 
     // Tells whether one of the whole job has been weighed.
     bool advance_snapshot(Nanoseconds now, bool polls) {
-        if (this_process().rank == 0) judge_.consider_asking(now);
+        if (SnapshotTree::is_root()) judge_.consider_asking(now);
         std::optional<Snapshot> all = tree_.advance([&](Question asked) { return snapshot(asked, polls); });
         if (all) judge_.weigh(std::move(*all), now);
         return all.has_value();
@@ -117,7 +119,7 @@ private:
 
     bool is_still(std::uint64_t packets) const {
         const auto is_current = [&](const Sleeper& each) {
-            return each.caller && each.notes_seen == notes_ && each.packets_seen == packets;
+            return each.caller && each.notes_seen == notes() && each.packets_seen == packets;
         };
         bool in_bulk = false;  // such a send completes with no packet
         Request::for_each([&](const Request& request) { in_bulk |= request.phase == Phase::in_bulk; });

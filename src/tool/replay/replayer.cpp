@@ -2,6 +2,7 @@
 
 #include "base/call.hpp"
 #include "launch/client.hpp"
+#include "p2p/trouble.hpp"
 #include "survey/code_place.hpp"
 #include "survey/report.hpp"
 
@@ -54,13 +55,15 @@ Replayer::Replayer(std::string_view directory) : file_(directory, Part::outcomes
 }
 
 std::optional<Entry> Replayer::expect(Kind kind, Value value, bool may_fail) {
-    std::optional<Entry> entry = file_.next();
+    std::optional<Entry> entry = has_seen_trouble() ? std::nullopt : file_.next();
     while (entry && is_fate(entry->kind)) entry = file_.next();
     ++outcomes_;
     if (!entry) {
         const ErrnoKeeper keeper;
         if (!std::exchange(has_run_out_, true))
-            launch::print_message(whereabouts() + "the record ends here, so timing decides from now on");
+            launch::print_message(
+                fmt::format("{}{}, so timing decides from now on", whereabouts(),
+                            has_seen_trouble() ? "a death or a revocation is known" : "the record ends here"));
     } else if (entry->kind == Kind::repeats ? !may_fail : entry->kind != kind || entry->value != value) {
         depart(fmt::format("this is {}, but the record has {}", describe_outcome(kind, value),
                            describe_outcome(entry->kind, entry->value)));
@@ -86,7 +89,7 @@ void Replayer::require_tag(int source, int tag, int recorded_tag) const {
 }
 
 void Replayer::sending(Request& send) {
-    if (!is_programs(send) || !cancelled_.contains(numbers_.add(send))) return;
+    if (has_seen_trouble() || !is_programs(send) || !cancelled_.contains(numbers_.add(send))) return;
     hide(send, hidden_send_tag);
     send.synchronous = true;  // an eager message cannot be called back
 }
@@ -97,6 +100,7 @@ void Replayer::receiving(Request& receive) {
     const Value number = numbers_.add(receive);
     const bool is_wildcard = receive.envelope.source == any_source;
     if (is_wildcard) expect(Kind::wildcard, number);
+    if (has_seen_trouble()) return;
     if (cancelled_.contains(number)) return hide(receive, hidden_receive_tag);
     const auto match = matches_.find(number);
     if (match == matches_.end()) return;
@@ -113,7 +117,7 @@ void Replayer::narrow(Request& receive, Match match) {
 }
 
 void Replayer::matched(Request& receive, const Arrival& message) {
-    if (receive.phase != Phase::posted || !is_programs(receive)) return;
+    if (has_seen_trouble() || receive.phase != Phase::posted || !is_programs(receive)) return;
     if (const auto match = matches_.extract(numbers_.of(receive)))
         require_tag(message.envelope.source, message.envelope.tag, match.mapped().tag);
 }

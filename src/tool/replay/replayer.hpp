@@ -17,7 +17,7 @@ public:
     explicit Replayer(std::string_view directory);
 
     // The next outcome, which is of this kind and value, or else a failed poll if the call may fail. There is none
-    // once the record has run out, as that of a killed job does.
+    // once the record has run out, as that of a killed job does, or after a death or a revocation.
     std::optional<Entry> expect(Kind kind, Value value, bool may_fail = false);
     void expect_cancel() { expect(Kind::cancel, numbers_.latest()); }
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "launch/client.hpp"
+#include "p2p/trouble.hpp"
 
 namespace tern::tool::replay {
 namespace {
@@ -33,7 +34,7 @@ Writer::Writer(std::string_view directory, Part part)
 
 void Writer::append(Kind kind, Value value, std::span<const int> operands) {
     run_ = nullptr;
-    if (!put(kind, value)) return;
+    if (has_seen_trouble() || !put(kind, value)) return;
     for (const int operand : operands)
         if (!put(Kind::operand, operand)) return;
     store(header_[length_at], seal(Kind::operand, length_, length_at));
@@ -41,7 +42,7 @@ void Writer::append(Kind kind, Value value, std::span<const int> operands) {
 
 void Writer::begin_run() {
     append(Kind::repeats, run_length_ = 1);
-    if (file_) run_ = &window_[length_ - 1 - window_start_];
+    if (file_ && !has_seen_trouble()) run_ = &window_[length_ - 1 - window_start_];
 }
 
 bool Writer::put(Kind kind, Value value) {

@@ -13,7 +13,8 @@ public:
     // Throws if the file exists.
     Writer(std::string_view directory, Part part);
 
-    // If the disk is full, these say so once and do nothing from then on.
+    // If the disk is full, these say so once and do nothing from then on. A record also ends at the first death or
+    // revocation that the rank hears of, since no replay could time that.
     void append(Kind kind, Value value, std::span<const int> operands = {});
     void count_repeat() {
         if (!run_ || run_length_ == largest_value) return begin_run();

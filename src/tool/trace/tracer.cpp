@@ -141,7 +141,8 @@ private:
     }
 
     void concluding(Request& request) override {
-        const bool cancelled = request.phase == Phase::complete && request.status.cancelled;
+        const bool failed = request.error && is_failure(request.error->error_class());
+        const bool cancelled = request.phase == Phase::complete && (request.status.cancelled || failed);
         file_.append(cancelled ? EventKind::cancel : EventKind::conclude, calls_.number(), request.slot());
     }
 

@@ -2,6 +2,7 @@
 // if they were whole.
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <optional>
 #include <set>
 
@@ -56,6 +57,11 @@ struct Logs {
     std::vector<std::string> gaps;  // what the trace lacks, in words
 };
 
+// As on a disk that was full from the start, or of a rank that was killed while it made the file.
+bool lacks_preamble(const std::filesystem::path& path) {
+    return is_regular_file(path) && (file_size(path) < sizeof(event_log::Preamble) || std::ifstream(path).get() == 0);
+}
+
 Logs find_logs(const std::string& directory) {
     std::error_code error;
     const std::filesystem::directory_iterator entries(directory, error);
@@ -63,7 +69,7 @@ Logs find_logs(const std::string& directory) {
     Logs logs{};
     for (const std::filesystem::path& path : std::set<std::filesystem::path>(entries, {})) {
         if (path.extension() != event_log::suffix) continue;
-        if (is_regular_file(path) && file_size(path) < sizeof logs.job) {  // as on a disk that was full from the start
+        if (lacks_preamble(path)) {
             logs.gaps.push_back(fmt::format("{} is cut short before its first event", path.string()));
             continue;
         }

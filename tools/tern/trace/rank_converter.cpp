@@ -155,10 +155,10 @@ void RankConverter::hand_over(Thread& own, std::uint32_t request) {
     owned.swap(own.unowned);
 }
 
-// Of a send and a receive at once, only the receive can be cancelled.
+// Of a send and a receive at once, only the receive can be cancelled. A transfer that has failed counts as cancelled.
 void RankConverter::conclude(Thread& own, std::uint32_t request, bool cancelled) {
     Operations& owned = owned_[request];
-    if (cancelled && !owned.empty()) owned.back()->kind = Kind::cancel;
+    if (cancelled && !owned.empty() && owned.back()->kind != Kind::collective) owned.back()->kind = Kind::cancel;
     end(own, owned);
 }
 

@@ -8,7 +8,7 @@
 
 namespace tern::launch {
 
-News NewsChannel::take() {
+[[gnu::cold]] News NewsChannel::take() {
     const ErrnoKeeper keeper;
     char block[4096];
     for (ssize_t length = 0; (length = recv(socket_.get(), block, sizeof block, MSG_DONTWAIT)) > 0;)

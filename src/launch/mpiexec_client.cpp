@@ -98,7 +98,7 @@ void MpiexecClient::set_active(bool active) {
     tell(active ? "cmd=active now=1" : "cmd=active now=0");
 }
 
-void MpiexecClient::ask_for_release(std::span<const std::uint32_t> jobs) {
+[[gnu::cold]] void MpiexecClient::ask_for_release(std::span<const std::uint32_t> jobs) {
     std::string request = fmt::format("cmd=release serial={} jobs=", news_->supersede_request());
     for (const std::uint32_t job : jobs) request += fmt::format("{},", job);
     tell(request);

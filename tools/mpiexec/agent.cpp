@@ -172,6 +172,7 @@ void Agent::collect(Message message, const Recipient& reply) {
     switch (message.kind) {
         case Message::Kind::spawn: return route_spawn(message, reply);
         case Message::Kind::id_wanted: wanting_id_.push_back(reply); break;
+        case Message::Kind::release_wanted: awaiting_release_[{message.job, message.number}] = reply; break;
         case Message::Kind::started:
             if (--unstarted_ > 0) return;
             break;
@@ -237,20 +238,16 @@ void Agent::obey(const Message& message) {
             if (auto spawner = spawning_at_head_.extract(message.key)) return spawner.mapped()(message);
             for (Branch& branch : branches_) branch.send(message);
             break;
-        case Message::Kind::losses:
-        case Message::Kind::released: take_news(message); break;
+        case Message::Kind::losses: log_losses(message); break;
+        case Message::Kind::released: return awaiting_release_.at({message.job, message.number})(message);
         case Message::Kind::stop: stop({message.number}); break;
         default: break;
     }
 }
 
-void Agent::take_news(const Message& message) {
-    if (message.kind == Message::Kind::losses) {
-        for (const Loss loss : launch::decode<std::vector<Loss>>(message.text)) plan_.losses.push_back(loss);
-        if (node_) node_->spread_losses();
-    } else if (node_) {
-        for (const Release& release : launch::decode<std::vector<Release>>(message.text)) node_->release(release);
-    }
+void Agent::log_losses(const Message& message) {
+    for (const Loss loss : launch::decode<std::vector<Loss>>(message.text)) plan_.losses.push_back(loss);
+    if (node_) node_->spread_losses();
     for (Branch& branch : branches_) branch.send(message);
 }
 

@@ -52,7 +52,7 @@ private:
     void pass_fence_on_if_complete();
     void route_spawn(const Message& message, const Recipient& reply);
     void start_spawned(Plan plan, const Recipient& reply);
-    void take_news(const Message& message);
+    void log_losses(const Message& message);
     Recipient replies_to(std::size_t branch);
     Superior superior_of_spawned(std::size_t branch, std::uint32_t job, const Recipient& spawner);
     // For a rank or branch, which gets its answers through `reply`.
@@ -76,6 +76,8 @@ private:
     bool fence_passed_on_ = false;
     std::deque<Recipient> wanting_id_;
     std::map<std::string, Recipient> spawning_at_head_;  // by the parents' port
+    // By job and rank. An entry stays, as a later request may have crossed the answer.
+    std::map<std::pair<std::uint32_t, int>, Recipient> awaiting_release_;
     Store store_;
 
     std::optional<std::size_t> input_branch_;

@@ -57,7 +57,7 @@ struct Message {
         stop,      // end the ranks, beginning with signal `number`
         release,   // the job has ended well, so what its ranks have left running may stay
         losses,    // `text` lists the next entries of the log
-        released,  // `text` lists Releases
+        released,  // answers the `release_wanted` of rank `number` in `job`; `text` is its serial
 
         heartbeat,  // `text`, if any, is the SSH_CONNECTION that the link runs over
     };

@@ -123,15 +123,7 @@ void Node::start_next_rank() {
 }
 
 void Node::spread_losses() {
-    for (Rank& rank : ranks_) {
-        if (rank.news()) rank.news()->flush();
-    }
-}
-
-void Node::release(const Release& release) {
-    if (release.job != plan_.id) return;
-    const auto [machine, index] = placement_.seat_of(release.rank);
-    if (machine == plan_.here.machine && ranks_[index].news()) ranks_[index].news()->release(release.serial);
+    for (Rank& rank : ranks_) rank.send_news();
 }
 
 // Takes all who wait, since a turn of the event loop costs time for every rank.

@@ -7,7 +7,6 @@
 
 #include "mpiexec/binding.hpp"
 #include "mpiexec/rank.hpp"
-#include "mpiexec/roster.hpp"
 
 namespace tern::mpiexec {
 
@@ -24,8 +23,6 @@ public:
 
     // For when the plan's log has grown.
     void spread_losses();
-    // Ignores one for a rank elsewhere.
-    void release(const Release& release);
 
     int size() const { return size_; }
     std::deque<Rank>& ranks() { return ranks_; }

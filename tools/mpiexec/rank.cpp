@@ -116,7 +116,7 @@ void Rank::admit(launch::Caller caller, const std::string& welcome, int node_mem
 
 // A process that the member has forked may hold its connection open.
 void Rank::watch_member() {
-    constexpr long pidfd_open_call = 434;  // on every architecture; older headers lack it
+    constexpr long pidfd_open_call = 434;  // on x86-64 and AArch64; older headers lack it
     member_exit_.emplace(Descriptor(static_cast<int>(syscall(pidfd_open_call, member_, 0))), POLLIN, [this] {
         member_exit_->close();
         read_last_requests();
@@ -188,6 +188,10 @@ void Rank::serve(const launch::PmiLine& request) {
 }
 
 void Rank::answer(const Message& message) {
+    if (message.kind == Kind::released) {
+        if (news_) news_->release(launch::decode<int>(message.text));
+        return;
+    }
     at_fence_ = false;
     if (message.kind == Kind::fenced)
         reply("cmd=barrier_out");
@@ -196,6 +200,10 @@ void Rank::answer(const Message& message) {
                                    : "cmd=spawn_result rc=-1 message=" + launch::to_hex(message.text));
     else
         reply(get_result(message));
+}
+
+void Rank::send_news() {
+    if (news_) news_->flush();
 }
 
 // If the member has gone, its end is judged in due course.
@@ -253,15 +261,15 @@ void Rank::fail_job(int status, const std::string& what) {
 
 // Our own child has ended when we have reaped it, and a member under a wrapper when its connection has.
 void Rank::report_fate() {
-    if (!plan_.tolerates_failures() || has_died_ || has_exited_ || aborted_ || connected()) return;
+    if (!plan_.tolerates_failures() || fate_ != Fate::open || aborted_ || connected()) return;
     if (!has_been_judged_ && !is_wrapped_) return;
     if (has_failed_ || is_unfinished()) {
-        has_died_ = true;
+        fate_ = Fate::died;
         lifeline_ = {};
         news_.reset();
         superior_.tell({Kind::died, number_});
     } else if (has_been_judged_ && taken()) {
-        has_exited_ = true;
+        fate_ = Fate::exited;
         superior_.tell({Kind::exited, number_});
     }
 }

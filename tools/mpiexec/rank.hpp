@@ -36,20 +36,20 @@ public:
     // In place of start() and admit(), for a process that is not ours and reports its own end.
     void adopt(launch::Caller caller);
 
-    // A `value`, `fenced` or `spawned` message, which the member waits for.
+    // A `value`, `fenced`, `spawned` or `released` message, which the member waits for.
     void answer(const Message& message);
     // With `wrapper_too`, for ending the rank; without, only the process that is the rank gets it.
     void signal(int number, bool wrapper_too) const;
     void child_exited(pid_t child, int wait_status);
 
-    // Null unless the member takes news.
-    NewsFeed* news() { return news_ ? &*news_ : nullptr; }
+    // For when the plan's log of losses has grown.
+    void send_news();
 
-    bool holds_up_fence() const { return running() && !at_fence_ && !has_died_; }
+    bool holds_up_fence() const { return running() && !at_fence_ && fate_ != Fate::died; }
     // What remains of one that has died, such as its wrapper, is a leftover.
-    bool running() const { return has_died_ ? !has_failed_ : process_ != 0 || connected() || active_; }
+    bool running() const { return fate_ == Fate::died ? !has_failed_ : process_ != 0 || connected() || active_; }
     // Only where failures are tolerated: the head has been told of its end.
-    bool is_written_off() const { return has_died_ || has_exited_ || is_forfeited(); }
+    bool is_written_off() const { return fate_ != Fate::open || is_forfeited(); }
     // The member, or until one has joined the process that we started; 0 once both have ended.
     pid_t process() const { return connected() ? member_ : process_; }
     int number() const { return number_; }
@@ -59,6 +59,8 @@ public:
     void drain_output();
 
 private:
+    enum class Fate { open, exited, died };  // as the head has been told
+
     bool connected() const { return connection_ && connection_->is_open(); }
     // A member that ends now has skipped MPI_Finalize. Survivors may wait even for one that was still starting.
     bool is_unfinished() const { return active_ || (plan_.tolerates_failures() && taken() && !finalised_); }
@@ -91,8 +93,7 @@ private:
     bool aborted_ = false;
     bool has_failed_ = false;  // and its obituary is out
     bool has_been_judged_ = false;
-    bool has_died_ = false;
-    bool has_exited_ = false;
+    Fate fate_ = Fate::open;
     std::string received_;
     std::string stack_;  // for its abort
     Descriptor lifeline_;

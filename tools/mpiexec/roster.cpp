@@ -73,14 +73,12 @@ bool Roster::job_needs_others(std::uint32_t id) const {
 }
 
 void Roster::grant_releases() {
-    std::vector<Release> granted;
-    std::erase_if(requests_, [&](const auto& entry) {
+    std::erase_if(requests_, [this](const auto& entry) {
         const auto& [process, request] = entry;
         if (std::ranges::any_of(request.jobs, [this](std::uint32_t id) { return job_needs_others(id); })) return false;
-        granted.push_back({process.first, process.second, request.serial});
+        agent_({Message::Kind::released, process.second, launch::encode(request.serial), {}, process.first});
         return true;
     });
-    if (!granted.empty()) agent_({.kind = Message::Kind::released, .text = launch::encode(granted)});
 }
 
 long Roster::count_living() const {

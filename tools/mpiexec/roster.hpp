@@ -21,15 +21,6 @@ struct ReleaseRequest {
     void serialise(auto& archive) { archive(serial, jobs); }
 };
 
-// The text of `released` is a list of these.
-struct Release {
-    std::uint32_t job = 0;
-    int rank = 0;
-    int serial = 0;
-
-    void serialise(auto& archive) { archive(job, rank, serial); }
-};
-
 // The processes that an agent answers for: some ranks of its job, and the jobs that were spawned there.
 struct Charges {
     std::uint32_t job = 0;

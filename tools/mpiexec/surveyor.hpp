@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mpiexec/node.hpp"
+#include "mpiexec/roster.hpp"
 #include "survey/rank_state.hpp"
 
 namespace tern::mpiexec {

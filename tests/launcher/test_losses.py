@@ -142,6 +142,11 @@ class InAStep(Hosts):
     def place(self) -> tuple[Word, ...]:
         return *TOLERANT, "--quiet", *through_srun(self.scratch), "-host", "a:2,b:3,c:1"
 
+    def test_a_job_that_could_not_be_spawned_is_no_survivor(self) -> None:
+        result = self.launch("init", "5:spawn=2 a,down init", "fence", "raise=9")
+        self.assertRegex(result.stdout, "cannot start on host.* down")
+        self.assertEqual((result.returncode, result.stderr.count("lost rank")), (137, 6))
+
     def test_the_scheduler_has_a_say(self) -> None:
         self.fails(mpiexec(*TOLERANT, *through_srun(self.scratch), "-host", "a,b", "true"), 0, "Slurm .* --no-kill")
 

@@ -38,7 +38,8 @@ class Hydra(Case):
         self.assertEqual((result.returncode, result.stderr.count("did you mean keep?")), (1, 1))
 
     def test_a_wish_to_survive_losses_draws_a_warning(self) -> None:
-        self.fails(self.launch("-n", 3, "env", "OMPI_MCA_mpi_ft_enable=1", ACTOR), 0, "will not survive.*--with-ft ulfm")
+        result = self.launch("-n", 3, "env", "OMPI_MCA_mpi_ft_enable=1", ACTOR)
+        self.fails(result, 0, "will not survive.*--with-ft ulfm")
 
     def test_sessions_start_again(self) -> None:
         self.prints(self.launch("-n", 3, "env", "TERN_TRANSPORT=net", "FI_PROVIDER=tcp,ofi_rxm", SESSIONS, 3),

@@ -1,3 +1,4 @@
+// It is cold so as to lie apart from the code that every job runs.
 #include "protocol/device_transfer.hpp"
 
 #include <cstring>
@@ -9,7 +10,7 @@ namespace {
 
 // Otherwise the request has the error.
 template <class Work>
-bool succeeds(Request& request, Work work) try {
+[[gnu::cold]] bool succeeds(Request& request, Work work) try {
     work();
     return true;
 } catch (const Error& error) {
@@ -24,12 +25,13 @@ bool succeeds(Request& request, Work work) try {
 class DeviceReceive final : public Operation, public Sink {
 public:
     DeviceReceive(Request& receive, const gpu::Region& region) : receive_(receive), region_(region) {}
+    [[gnu::cold]] ~DeviceReceive() override = default;
 
     static const gpu::Region& region_of(const Request& receive) {
         return static_cast<const DeviceReceive&>(*receive.device).region_;
     }
 
-    void consume(Count offset, std::span<const std::byte> piece) override {
+    [[gnu::cold]] void consume(Count offset, std::span<const std::byte> piece) override {
         if (offset == 0) writer_.emplace(region_, receive_.status.bytes);
         if (!writer_) return;
         const auto fill = [&](Count done, std::span<std::byte> room) {
@@ -46,7 +48,7 @@ private:
 
 }  // namespace
 
-DeviceSend::DeviceSend(const Buffer& buffer, const gpu::Region& region, const Peer& receiver)
+[[gnu::cold]] DeviceSend::DeviceSend(const Buffer& buffer, const gpu::Region& region, const Peer& receiver)
     : region_(region), reader_(region, region.bytes) {
     if (region.bytes <= eager_limit) {
         fetch({0, region.bytes});
@@ -55,23 +57,23 @@ DeviceSend::DeviceSend(const Buffer& buffer, const gpu::Region& region, const Pe
     }
 }
 
-bool DeviceSend::try_fetch_piece(Request& send) {
+[[gnu::cold]] bool DeviceSend::try_fetch_piece(Request& send) {
     const Count end = std::min(send.moved + longest_piece, send.length);
     if (send.moved >= held_.offset && end <= held_.end()) return !has_failed_;
     return try_fetch(send, {send.moved, std::min(send.length - send.moved, eager_limit)});
 }
 
-void DeviceSend::fetch_rest(Request& send) {
+[[gnu::cold]] void DeviceSend::fetch_rest(Request& send) {
     shared_.reset();
     if (held_.end() < send.length) try_fetch(send, {send.moved, send.length - send.moved});
 }
 
-bool DeviceSend::try_fetch(Request& send, Run wanted) {
+[[gnu::cold]] bool DeviceSend::try_fetch(Request& send, Run wanted) {
     has_failed_ = has_failed_ || !succeeds(send, [&] { fetch(wanted); });
     return !has_failed_;
 }
 
-void DeviceSend::fetch(Run wanted) {
+[[gnu::cold]] void DeviceSend::fetch(Run wanted) {
     if (wanted.size > held_.size) bytes_ = std::make_unique_for_overwrite<std::byte[]>(wanted.size);
     reader_.read(wanted.offset, wanted.size, [&](Count done, std::span<const std::byte> piece) {
         std::memcpy(bytes_.get() + done, piece.data(), piece.size());
@@ -91,7 +93,7 @@ void prepare_for_device(Request& receive) try {
     throw;
 }
 
-bool try_copy_from_device(Request& receive, const Request& own_send) {
+[[gnu::cold]] bool try_copy_from_device(Request& receive, const Request& own_send) {
     if (!receive.device || !own_send.device) return false;
     const gpu::Region source = DeviceSend::of(own_send).region();
     if (!source) return false;
@@ -99,7 +101,7 @@ bool try_copy_from_device(Request& receive, const Request& own_send) {
     return true;
 }
 
-bool try_copy_from_device(Request& receive, const gpu::SharedRegion& source) {
+[[gnu::cold]] bool try_copy_from_device(Request& receive, const gpu::SharedRegion& source) {
     bool is_mapped = true;
     succeeds(receive, [&] {
         is_mapped =

@@ -13,6 +13,7 @@ class DeviceSend final : public Operation {
 public:
     // A short message is fetched at once, so that a failure is thrown before anything has been sent.
     DeviceSend(const Buffer& buffer, const gpu::Region& region, const Peer& receiver);
+    [[gnu::cold]] ~DeviceSend() override = default;
     static DeviceSend& of(const Request& send) { return static_cast<DeviceSend&>(*send.device); }
 
     // Make sure that the host has the send's next piece, or all that is left. The first tells whether it has.

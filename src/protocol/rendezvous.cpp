@@ -103,7 +103,7 @@ bool try_announce_from_host(Request& send) {
 }
 
 // No data goes with the announcement, as the receiver may not need any on the host.
-[[gnu::noinline]] bool try_announce_from_device(Request& send) {
+[[gnu::cold, gnu::noinline]] bool try_announce_from_device(Request& send) {
     const std::optional<gpu::SharedRegion>& shared = DeviceSend::of(send).shared();
     const bool is_shared = shared && send.rendezvous.send < transport::exposure_count;
     const struct {
@@ -292,7 +292,7 @@ bool try_copy_directly(Request& receive, const Arrival& arrival) {
     return true;
 }
 
-[[gnu::noinline]] void answer_shared_region(Request& receive, std::span<const std::byte> head) {
+[[gnu::cold, gnu::noinline]] void answer_shared_region(Request& receive, std::span<const std::byte> head) {
     const std::uint32_t serial = std::exchange(receive.rendezvous.serial, 0);
     gpu::SharedRegion source{};
     receive.moved = 0;

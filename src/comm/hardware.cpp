@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/system.hpp"
+#include "gpu/presence.hpp"
 
 namespace tern {
 namespace {
@@ -16,6 +17,7 @@ constexpr std::string_view hwloc_prefix = "hwloc://";
 
 void* hwloc_function(const char* name) {
     static void* const library = [] {
+        const gpu::LoadingOwnLibraries loading;
         void* opened = dlopen("libhwloc.so.15", RTLD_NOW | RTLD_LOCAL);
         if (!opened)
             fail(ErrorClass::other, "questions about the hardware need hwloc 2: {}", std::string_view(dlerror()));

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <mutex>
-#include <string>
 
 #include "base/system.hpp"
 #include "gpu/driver.hpp"
@@ -48,6 +47,13 @@ Libraries list_libraries() {
 // It waits for a thread that is still loading the library.
 void* keep_loaded(const std::string& path) { return dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD); }
 
+// A driver that has come since the listing is behind its last library.
+void watch_behind(const Libraries& libraries) {
+    void* library = libraries.driver.empty() ? keep_loaded(libraries.last) : nullptr;
+    if (link_map* last = nullptr; library && dlinfo(library, RTLD_DI_LINKMAP, &last) == 0)
+        sign_of_driver.store(reinterpret_cast<const void* const*>(&last->l_next), std::memory_order_relaxed);
+}
+
 [[gnu::noinline]] bool look_for_driver(unsigned long long loads) {
     const ErrnoKeeper keeper;
     const std::string path = list_libraries().driver;
@@ -74,14 +80,14 @@ bool is_in_first_heap_or_stack(std::uintptr_t address) {
 
 constinit std::atomic<const void* const*> sign_of_driver = &never_null;
 
-// A driver that comes between the listing and the store is behind the last library.
 void watch_for_driver() {
-    static constinit bool has_begun = false;
-    if (std::exchange(has_begun, true)) return;
-    const Libraries libraries = list_libraries();
-    void* library = libraries.driver.empty() ? keep_loaded(libraries.last) : nullptr;
-    if (link_map* last = nullptr; library && dlinfo(library, RTLD_DI_LINKMAP, &last) == 0)
-        sign_of_driver.store(reinterpret_cast<const void* const*>(&last->l_next), std::memory_order_relaxed);
+    if (sign_of_driver.load(std::memory_order_relaxed) == &never_null) watch_behind(list_libraries());
+}
+
+LoadingOwnLibraries::LoadingOwnLibraries() : last_before_(list_libraries().last) {}
+
+LoadingOwnLibraries::~LoadingOwnLibraries() {
+    if (const Libraries libraries = list_libraries(); libraries.last != last_before_) watch_behind(libraries);
 }
 
 bool has_driver() {

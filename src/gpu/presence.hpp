@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <string>
 
 #include "base/types.hpp"
 
@@ -19,6 +20,18 @@ extern constinit std::atomic<const void* const*> sign_of_driver;
 
 // For the start of MPI, once it has loaded what it needs. The last library can then no longer be unloaded.
 void watch_for_driver();
+
+// For a scope in which Tern loads libraries of its own, which are then no sign of a driver either.
+class LoadingOwnLibraries {
+public:
+    LoadingOwnLibraries();
+    ~LoadingOwnLibraries();
+    LoadingOwnLibraries(const LoadingOwnLibraries&) = delete;
+    LoadingOwnLibraries& operator=(const LoadingOwnLibraries&) = delete;
+
+private:
+    std::string last_before_;
+};
 
 bool has_driver();
 

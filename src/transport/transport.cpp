@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "gpu/presence.hpp"
 #include "launch/job.hpp"
 #include "launch/machine.hpp"
 #include "survey/footprint.hpp"
@@ -23,7 +24,9 @@ void Transport::begin_leaving() {
 bool Transport::may_leave() { return !network_ || network_->may_leave(); }
 
 fabric::Network& Transport::network() {
-    if (!network_) open_network();
+    if (network_) return *network_;
+    const gpu::LoadingOwnLibraries loading;
+    open_network();
     return *network_;
 }
 

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "gpu/transfers.hpp"
+#include "support/outside.hpp"
 
 using namespace test;
 
@@ -54,6 +55,18 @@ void pass_device_messages(void* context_for_mpi) {
 }
 
 }  // namespace
+
+TEST(LateDriver, IsNotSuspectedBehindTernsOwnLibraries) {
+    MPI_Info info;
+    MPI_Get_hw_resource_info(&info);
+    MPI_Info_free(&info);
+    const Variable general_sends("general_sends");
+    for (int i = 0, value = 0; i < 1000; ++i) {
+        MPI_Send(&i, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
+        MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+    }
+    EXPECT_LT(general_sends.value(), 500);
+}
 
 TEST(LateDriver, IsNotLoadedByTernAndOtherLibrariesStillUnload) {
     ASSERT_FALSE(is_loaded_first);

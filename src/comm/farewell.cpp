@@ -34,7 +34,8 @@ void doubt_jobs_of(const Context& context) {
 }  // namespace
 
 Farewell::Farewell(const Context& ending)
-    : Context(farewell_id(ending), ending.group(), ending.is_inter() ? &ending.remote_group() : nullptr) {
+    : Context(farewell_id(ending), ending.group(),
+              ending.is_inter() && ending.remote_size() > 0 ? &ending.remote_group() : nullptr) {
     name = ending.name;
     unfinished.push_back(*this);
 }

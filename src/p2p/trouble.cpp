@@ -108,6 +108,7 @@ bool is_wildcard(Channel channel, int rank) { return rank == any_source && chann
                !std::exchange(trouble_of(context).is_revoked, true);
     });
     if (is_known) return;
+    any_trouble = true;
     if (!early_revocations) early_revocations = new std::set<ContextId>;
     early_revocations->insert(id);
 }
@@ -138,6 +139,7 @@ bool has_seen_trouble() { return any_trouble; }
 [[gnu::cold]] std::optional<Error> obstacle_to(const Context& context, Channel channel, int rank) {
     if (!context.trouble) return {};
     const Trouble& trouble = *context.trouble;
+    if (context.remote_size() == 0) return Error(ErrorClass::revoked, "no rank of the remote group has survived");
     if (trouble.is_revoked)
         return Error(ErrorClass::revoked, (context.name.empty() ? "the communicator" : context.name) + " is revoked");
     if (channel == Channel::collective || channel == Channel::local || context.needs_all_members)

@@ -33,7 +33,7 @@ void post(ProcessId destination, ContextId id, const Notice& notice) {
 
 Record::Record(const Context& context)
     : id_(context.id()),
-      side_(context.is_inter() && !comes_first(context.group(), context.remote_group())),
+      side_(context.is_inter() && context.remote_size() > 0 && !comes_first(context.group(), context.remote_group())),
       groups_{side_ == 0 ? context.group() : context.remote_group(), side_ == 1           ? context.group()
                                                                      : context.is_inter() ? context.remote_group()
                                                                                           : Group::empty()},

@@ -119,6 +119,7 @@ Request& start_shrink(Communicator& comm, Ref<Communicator>& shrunken) {
         shrunken->regroup(survivors_in(comm.group(), outcome),
                           comm.is_inter() ? survivors_in(comm.remote_group(), outcome) : nullptr);
         shrunken->settle(outcome.context);
+        if (shrunken->remote_size() == 0) revoke(*shrunken);  // no algorithm can do without a remote group
         request.complete();
     });
     request.continue_in_background();

@@ -96,6 +96,7 @@ private:
     }
 
     void add_lost(const Message& message) {
+        if (has_seen_trouble()) return;
         const Channel channel = channel_of(message.envelope);
         const coll::Signature call = coll::Note{message.note}.signature(message.length);
         const bool of_collective =

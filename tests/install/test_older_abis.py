@@ -44,6 +44,13 @@ class Building(Case):
                     self.shell(f'''"$P/bin/mpifort" -w $2/expect.f90 $2/{arguments} --abi=$1
                         "$P/bin/mpiexec" -n 3 ./a.out''', abi, FORTRAN)
 
+    def test_fortran_modules_of_extensions(self) -> None:
+        for abi in ABIS:
+            with self.subTest(abi):
+                said = self.shell('''"$P/bin/mpifort" -w $2/expect.f90 $2/recovery.F90 -DBINDING=3 --abi=$1
+                    "$P/bin/mpiexec" --with-ft ulfm -n 3 ./a.out 2>&1''', abi, FORTRAN)
+                self.assertIn("recovered", said)
+
     def test_names_that_mpi_3_removed(self) -> None:
         (self.scratch / "old.c").write_text('''#include <mpi.h>
             int main(void) {

@@ -23,6 +23,8 @@ add_executable(network_standstill standstill.cpp)
 target_link_libraries(network_standstill tern_${network_abi})
 add_executable(network_scenes scenes.c)
 target_link_libraries(network_scenes tern_${network_abi})
+add_executable(network_losses losses.c)
+target_link_libraries(network_losses tern_${network_abi})
 add_library(fast_clock MODULE fast_clock.c)
 add_library(same_job_id MODULE same_job_id.c)
 set_target_properties(fast_clock same_job_id PROPERTIES C_VISIBILITY_PRESET default
@@ -60,7 +62,7 @@ add_job_test(network.forgetful_lifetime 3 ${mocked} forget ${lifetime} loaded)
 add_job_test(network.slow_to_connect 2 -genv LD_LIBRARY_PATH ${mock_directory} -genv MOCK_FABRIC slow
              $<TARGET_FILE:dynamic_${network_abi}> --gtest_filter=Spawn.EachCommandHasItsOwnArgumentsAndHints)
 add_test(NAME network.links COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/two-hosts ${CMAKE_BINARY_DIR}/bin/mpiexec
-                                    $<TARGET_FILE:network_standstill>)
+                                    $<TARGET_FILE:network_standstill> $<TARGET_FILE:network_losses>)
 set_tests_properties(network.links PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 90)
 if(TERN_SANITIZE MATCHES address)  # on these hosts both of libfabric's TCP providers leak
     set_tests_properties(network.links PROPERTIES DISABLED ON)

@@ -34,7 +34,7 @@ class Scenes(Case):
     def survive_quietly(self, result: Result, count: int) -> None:
         self.assertEqual(self.survive(result, count), "", result.args)
 
-    def random_jobs(self, *flags: Word) -> Iterator[Result]:
+    def random_jobs(self, scene: str) -> Iterator[Result]:
         for seed in range(SEEDS):
             for number, layout in enumerate(LAYOUTS):
-                yield self.play(7, "random", len(LAYOUTS) * seed + number, (*layout, *flags))
+                yield self.play(7, scene, len(LAYOUTS) * seed + number, layout)

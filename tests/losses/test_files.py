@@ -7,7 +7,7 @@ class Files(Scenes):
     program = "files"
 
     def test_deaths_at_random_moments(self) -> None:
-        for result in self.random_jobs():
+        for result in self.random_jobs("random"):
             self.survive_quietly(result, 2)
 
     def test_survivors_work_alone_and_then_close_and_delete(self) -> None:

@@ -11,7 +11,7 @@ class Tools(Scenes):
     program = "tools"
 
     def test_only_a_true_deadlock_of_the_survivors_is_reported(self) -> None:
-        slow, earlier, *stuck = self.play_together((5, "slow", 0, NETWORK), (3, "deadlock_first", 0, ()),
+        slow, earlier, *stuck = self.play_together((5, "slow", 0, NETWORK), (3, "deadlock_first", 0, NETWORK),
                                                    (5, "deadlock", 0, NETWORK), (37, "deadlock", 0, ()))
         self.survive_quietly(slow, 3)
         if os.environ.get("SANITIZE") == "thread":

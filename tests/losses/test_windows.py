@@ -8,12 +8,16 @@ class Windows(Scenes):
     program = "windows"
 
     def test_deaths_at_random_moments(self) -> None:
-        for result in self.random_jobs():
+        for result in self.random_jobs("random"):
+            self.survive_quietly(result, 2)
+
+    def test_deaths_at_random_moments_of_epochs(self) -> None:
+        for result in self.random_jobs("epochs"):
             self.survive_quietly(result, 2)
 
     def test_check_finds_nothing_in_epochs_that_fail(self) -> None:
         for seed in range(SEEDS):
-            self.survive_quietly(self.play(7, "random", 1000 + seed, ("--check",)), 2)
+            self.survive_quietly(self.play(7, "epochs", 1000 + seed, ("--check",)), 2)
 
     def test_deaths_at_chosen_points(self) -> None:
         for scene in "holder", "latch", "awaited", "outsider":
@@ -23,6 +27,9 @@ class Windows(Scenes):
 
     def test_a_server_gives_up_the_latch_of_a_dead_neighbour(self) -> None:
         self.survive_quietly(self.play(3, "latch", 0, pretend("a:2,b:1")), 2)
+
+    def test_free_waits_for_a_put_that_is_under_way(self) -> None:
+        self.survive_quietly(self.play(3, "slow"), 2)
 
     def test_shared_memory_is_kept_until_all_survivors_have_freed_it(self) -> None:
         self.survive_quietly(self.play(3, "shared"), 2)

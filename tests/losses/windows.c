@@ -142,23 +142,17 @@ static int with_requests(int step) {
     return went_well(MPI_Win_unlock_all(window));
 }
 
-static int use_a_window(unsigned turn) {
-    static int (*const styles[])(int) = {with_fences, with_posts,       with_locks,
-                                         with_ranges, with_accumulates, with_requests};
-    const enum Flavor flavor = turn / 6 % flavor_count;
-    int all_well = went_well(make_window(flavor));
-    if (all_well) {
-        if (flavor == dynamic) all_well = went_well(attach_part());
-        for (int step = 0; all_well && step < steps; ++step) all_well = styles[turn % 6](step);
-        const int code = MPI_Win_free(&window);
-        CHECK(window == MPI_WIN_NULL);
-        if (!all_well) FAILS(code);
-        all_well = went_well(code);
-    }
-    if (all_well) return 1;
+static int (*const styles[])(int) = {with_fences, with_posts, with_locks, with_ranges, with_accumulates, with_requests};
+enum { style_count = sizeof styles / sizeof *styles };
+
+static void free_failed_window(void) {
+    FAILS(MPI_Win_free(&window));
+    CHECK(window == MPI_WIN_NULL);
+}
+
+static void poison_memory(void) {
     for (int each = created; each < flavor_count; ++each) fill(own_memory[each], cells, poison);
     fill(in, cells, poison);
-    return 0;
 }
 
 static void find_no_late_access(void) {
@@ -166,16 +160,44 @@ static void find_no_late_access(void) {
     CHECK(all_are(in, cells, poison));
 }
 
-static void random_deaths(void) { work_amid_deaths(use_a_window, find_no_late_access, 6); }
+static int use_a_window(unsigned turn) {
+    const enum Flavor flavor = turn / style_count % flavor_count;
+    int all_well = went_well(make_window(flavor));
+    if (all_well) {
+        if (flavor == dynamic) all_well = went_well(attach_part());
+        for (int step = 0; all_well && step < steps; ++step) all_well = styles[turn % style_count](step);
+        const int code = MPI_Win_free(&window);
+        CHECK(window == MPI_WIN_NULL);
+        if (!all_well) FAILS(code);
+        all_well = went_well(code);
+    }
+    if (!all_well) poison_memory();
+    return all_well;
+}
+
+static void random_deaths(void) { work_amid_deaths(use_a_window, find_no_late_access, style_count); }
+
+/* Of the deaths above, many fall in the making and freeing of windows. */
+static void deaths_in_epochs(void) {
+    while (size > 2) {
+        const int victim = rand_r(&seed) % size, delay = 1 + rand_r(&seed) % 5000, style = rand_r(&seed) % style_count;
+        const enum Flavor flavor = rand_r(&seed) % flavor_count;
+        WORKS(make_window(flavor));
+        if (flavor == dynamic) WORKS(attach_part());
+        CHECK(styles[style](0));
+        WORKS(MPIX_Comm_agree(comm, &(int){1}));
+        if (rank == victim) die_in(delay);
+        for (int step = 1; styles[style](step);) ++step;
+        free_failed_window();
+        poison_memory();
+        shrink();
+        find_no_late_access();
+    }
+}
 
 static void begin_with_window(void) {
     WORKS(make_window(seed % dynamic));
     WORKS(MPIX_Comm_agree(comm, &(int){1}));
-}
-
-static void free_failed_window(void) {
-    FAILS(MPI_Win_free(&window));
-    CHECK(window == MPI_WIN_NULL);
 }
 
 static void holder_dies(void) {
@@ -224,6 +246,33 @@ static void awaited_rank_dies(void) {
     while (went_well(MPI_Win_sync(window))) continue;
     free_failed_window();
     if (rank == 0) WORKS(MPI_Send(NULL, 0, MPI_INT, 1, 0, comm));
+}
+
+static char* guarded_page;
+
+static void hold_up(int unused) {
+    (void)unused;
+    usleep(200000);
+    mprotect(guarded_page, getpagesize(), PROT_READ);
+}
+
+/* A page fault keeps rank 1 in the middle of a put until long after the death. */
+static void slow_origin_outlives_loss(void) {
+    const size_t page = getpagesize();
+    char* pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    guarded_page = pages + page;
+    mprotect(guarded_page, page, PROT_NONE);
+    WORKS(make_window(created_over_mpi_memory));
+    WORKS(MPI_Win_lock_all(0, window));
+    WORKS(MPIX_Comm_agree(comm, &(int){1}));
+    if (rank == 2) die_in(50000), pause();
+    signal(SIGSEGV, hold_up);
+    if (rank == 1) WORKS(MPI_Put(pages, 2 * page, MPI_BYTE, 0, 0, 2 * page, MPI_BYTE, window));
+    while (went_well(MPI_Win_sync(window))) continue;
+    free_failed_window();
+    poison_memory();
+    shrink();
+    find_no_late_access();
 }
 
 /* A survivor may still store into the part of one that has freed the window. */
@@ -281,6 +330,8 @@ static void revoked_in_creation(void) {
 
 int main(int argc, char** argv) {
     static const struct Scene scenes[] = {{"random", random_deaths},
+                                          {"epochs", deaths_in_epochs},
+                                          {"slow", slow_origin_outlives_loss},
                                           {"holder", holder_dies},
                                           {"latch", updater_dies_in_latch},
                                           {"awaited", awaited_rank_dies},

@@ -27,7 +27,7 @@ std::string describe(const std::vector<ProcessId>& processes, std::uint32_t firs
         if (process.job == first_job) ranks.push_back(process.rank);
     }
     const std::size_t spawned = processes.size() - ranks.size();
-    const std::string text = ranks.empty() ? "" : survey::describe_ranks(ranks);
+    std::string text = ranks.empty() ? "" : survey::describe_ranks(ranks);
     if (spawned == 0) return text;
     return fmt::format("{}{}{} spawned rank{}", text, ranks.empty() ? "" : " and ", spawned, spawned == 1 ? "" : "s");
 }

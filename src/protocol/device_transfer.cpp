@@ -49,7 +49,7 @@ private:
 }  // namespace
 
 [[gnu::cold]] DeviceSend::DeviceSend(const Buffer& buffer, const gpu::Region& region, const Peer& receiver)
-    : region_(region), reader_(region, region.bytes) {
+    : region_(region), reader_(std::in_place, region, region.bytes) {
     if (region.bytes <= eager_limit) {
         fetch({0, region.bytes});
     } else if (!receiver.route.remote && receiver.process != this_process()) {
@@ -59,7 +59,7 @@ private:
 
 [[gnu::cold]] bool DeviceSend::try_fetch_piece(Request& send) {
     const Count end = std::min(send.moved + longest_piece, send.length);
-    if (send.moved >= held_.offset && end <= held_.end()) return !has_failed_;
+    if (send.moved >= held_.offset && end <= held_.end()) return reader_.has_value();
     return try_fetch(send, {send.moved, std::min(send.length - send.moved, eager_limit)});
 }
 
@@ -69,13 +69,13 @@ private:
 }
 
 [[gnu::cold]] bool DeviceSend::try_fetch(Request& send, Run wanted) {
-    has_failed_ = has_failed_ || !succeeds(send, [&] { fetch(wanted); });
-    return !has_failed_;
+    if (reader_ && !succeeds(send, [&] { fetch(wanted); })) reader_.reset();
+    return reader_.has_value();
 }
 
 [[gnu::cold]] void DeviceSend::fetch(Run wanted) {
     if (wanted.size > held_.size) bytes_ = std::make_unique_for_overwrite<std::byte[]>(wanted.size);
-    reader_.read(wanted.offset, wanted.size, [&](Count done, std::span<const std::byte> piece) {
+    reader_->read(wanted.offset, wanted.size, [&](Count done, std::span<const std::byte> piece) {
         std::memcpy(bytes_.get() + done, piece.data(), piece.size());
     });
     held_ = wanted;

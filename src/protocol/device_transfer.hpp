@@ -24,18 +24,17 @@ public:
 
     const std::optional<gpu::SharedRegion>& shared() const { return shared_; }
     // False once all has been fetched, or has failed to be, as the program may then have its buffer back.
-    gpu::Region region() const { return has_failed_ || held_.size == region_.bytes ? gpu::Region{} : region_; }
+    gpu::Region region() const { return !reader_ || held_.size == region_.bytes ? gpu::Region{} : region_; }
 
 private:
     bool try_fetch(Request& send, Run wanted);
     void fetch(Run wanted);
 
     gpu::Region region_;
-    gpu::Reader reader_;
+    std::optional<gpu::Reader> reader_;  // until it fails, when its pinned buffers must go back
     std::optional<gpu::SharedRegion> shared_;
     std::unique_ptr<std::byte[]> bytes_;
     Run held_;
-    bool has_failed_ = false;
 };
 
 // Gives a new receive what it needs if its buffer is on a device. If that throws, the request has been destroyed.

@@ -101,3 +101,18 @@ TEST(DriverErrors, ComeFromPackingAndFromAFaultedDevice) {
     const int code = MPI_Irecv(data.data(), 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
     EXPECT_NE(text_of(code).find("CUDA_ERROR_ILLEGAL_ADDRESS"), std::string::npos) << text_of(code);
 }
+
+// More sends fail than there are pinned buffers, before any of them is waited for.
+TEST(DriverErrors, LeaveThePinnedBuffersFree) {
+    NEEDS_STAND_IN();
+    const ReturnErrors errors;
+    const Array out(Memory::pooled, long_count, 0), in(Memory::host, long_count, 0);
+    std::vector<MPI_Request> sends(40);
+    fail_driver_call("cuMemcpyAsync", uncorrectable, static_cast<int>(sends.size()));
+    for (MPI_Request& send : sends) {
+        MPI_Isend(out.data(), long_count, MPI_INT, 0, 0, MPI_COMM_SELF, &send);
+        expect_driver_error(MPI_Recv(in.data(), long_count, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE),
+                            "cuMemcpyAsync");
+    }
+    for (MPI_Request& send : sends) expect_driver_error(MPI_Wait(&send, MPI_STATUS_IGNORE), "cuMemcpyAsync");
+}

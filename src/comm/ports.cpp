@@ -92,10 +92,15 @@ Task keep_door(Ref<Context> door) {
     }
 }
 
-LeaderLink wait_for_client(std::string_view name, const std::function<void()>& check) {
+// After trouble the other members have left the call, and a partner may never come.
+void require_whole(const Communicator& comm) {
+    if (comm.is_troubled()) throw Error(*obstacle_to(comm, Channel::collective, proc_null));
+}
+
+LeaderLink wait_for_client(const Communicator& comm, std::string_view name, const std::function<void()>& check) {
     const PortName port = PortName::parse(name);
     while (true) {
-        wait_until([&] { return check(), !own_port(port)->second.empty(); });
+        wait_until([&] { return require_whole(comm), check(), !own_port(port)->second.empty(); });
         std::deque<Knock>& waiting = own_port(port)->second;
         LeaderLink link = LeaderLink::between_two(waiting.front().id, waiting.front().client);
         waiting.pop_front();
@@ -116,7 +121,7 @@ double connect_seconds(const Info* info) {
     return seconds;
 }
 
-LeaderLink wait_for_server(std::string_view name, double seconds) {
+LeaderLink wait_for_server(const Communicator& comm, std::string_view name, double seconds) {
     const PortName port = PortName::parse(name);
     LeaderLink link = LeaderLink::between_two(new_context_id(), port.owner);
     const LeaderLink door = LeaderLink::between_two(door_id, port.owner);
@@ -126,7 +131,8 @@ LeaderLink wait_for_server(std::string_view name, double seconds) {
     Request& reply = expect(link, welcome_tag, welcome);
     const double deadline = wall_time() + seconds;
     const auto settled = [&] {
-        return !reply.active() || engine.transport().unreachable(port.owner) || wall_time() > deadline;
+        return !reply.active() || comm.is_troubled() || engine.transport().unreachable(port.owner) ||
+               wall_time() > deadline;
     };
     while (true) {
         const double next_probe = wall_time() + seconds_between_probes;
@@ -138,6 +144,7 @@ LeaderLink wait_for_server(std::string_view name, double seconds) {
     if (reply.active()) {
         abandon(reply);
         tell(link, answer_tag, false);
+        require_whole(comm);
         if (engine.transport().unreachable(port.owner))
             fail(ErrorClass::port, "the process that opened the port cannot be reached; it has probably ended");
         fail(ErrorClass::port, "nobody accepted at the port within the {} s that the info key \"timeout\" gives",
@@ -202,11 +209,12 @@ void close_port(std::string_view name) {
 
 Ref<Communicator> accept_at_port(Communicator& comm, int root, const std::function<std::string_view()>& prepare,
                                  const std::function<void()>& check) {
-    return join_sides(comm, checked_root(comm, root), [&] { return wait_for_client(prepare(), check); });
+    return join_sides(comm, checked_root(comm, root), [&] { return wait_for_client(comm, prepare(), check); });
 }
 
 Ref<Communicator> connect_to_port(Communicator& comm, int root, std::string_view name, const Info* info) {
-    return join_sides(comm, checked_root(comm, root), [&] { return wait_for_server(name, connect_seconds(info)); });
+    return join_sides(comm, checked_root(comm, root),
+                      [&] { return wait_for_server(comm, name, connect_seconds(info)); });
 }
 
 Ref<Communicator> join_over_socket(int socket) {

@@ -1,5 +1,6 @@
 // Children run this same program, with one of its disabled tests as their part.
 #include <filesystem>
+#include <thread>
 
 #include "survival/trial.hpp"
 
@@ -66,6 +67,24 @@ TEST(DISABLED_Death, OfChildrenBeforeTheyStartLeavesTheParentsWhole) {
     EXPECT_ERROR(MPI_Comm_spawn("sh", words, 2, MPI_INFO_NULL, 0, comm, &children.handle, MPI_ERRCODES_IGNORE),
                  MPIX_ERR_PROC_FAILED);
     expect_members(comm, sequence(size));
+}
+
+TEST(DISABLED_Death, EndsTheWaitAtAPort) {
+    const Trial accepting, connecting;
+    const int root = survivors()[0];
+    char ports[2][MPI_MAX_PORT_NAME] = {};
+    if (rank == root)
+        for (char* each : ports) MPI_Open_port(MPI_INFO_NULL, each);
+    meet(accepting);
+    std::jthread client([&] {
+        MPI_Comm made;
+        EXPECT_ERROR(MPI_Comm_connect(ports[0], MPI_INFO_NULL, root, connecting, &made), MPIX_ERR_PROC_FAILED);
+    });
+    std::jthread server([&] {
+        MPI_Comm made;
+        EXPECT_ERROR(MPI_Comm_accept(ports[1], MPI_INFO_NULL, root, accepting, &made), MPIX_ERR_PROC_FAILED);
+    });
+    if (rank == victim()) die();
 }
 
 void outlive_first_child(MPI_Comm both, int local_size, int remote_size) {

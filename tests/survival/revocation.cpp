@@ -35,6 +35,26 @@ TEST(Revocation, EndsEveryTransfer) {
     for (const int count : {1, long_count}) revoke_pending(Operations(size - 1).transfers(count), size - 1);
 }
 
+TEST(Revocation, AtAnyMomentSpoilsNoResult) {
+    const Trial parent;
+    Random random(1);
+    std::vector<int> sums(long_count);
+    for (int round = 0; round < 12; ++round) {
+        Comm comm;
+        MPI_Comm_dup(parent, &comm.handle);
+        const int count = round % 2 == 0 ? long_count : 1, delay = random.between(0, 2000);
+        const std::jthread revoker([&] {
+            if (rank == round % size) usleep(delay), MPIX_Comm_revoke(comm.handle);
+        });
+        for (int step = round * 1000;; ++step) {
+            const std::vector<int> own(count, step + rank);
+            const int code = MPI_Allreduce(own.data(), sums.data(), count, MPI_INT, MPI_SUM, comm.handle);
+            if (class_of(code) == MPIX_ERR_REVOKED) break;
+            ASSERT_EQ(std::count(sums.begin(), sums.begin() + count, size * step + size * (size - 1) / 2), count);
+        }
+    }
+}
+
 TEST(Revocation, FailsTransfersWithNobody) {
     const Trial comm;
     Operations operations(MPI_PROC_NULL);

@@ -30,7 +30,7 @@ class Deaths(Case):
         self.survive(PROGRAMS[0], "", 3, 0)
 
     def test_of_a_later_rank(self) -> None:
-        self.survive(PROGRAMS[0], "^(?!.*Child)", 5, 3)
+        self.survive(PROGRAMS[0], "^(?!.*(Child|Port))", 5, 3)
 
     def test_over_the_network(self) -> None:
         self.survive(PROGRAMS[0], "EndsEvery(Collective|Transfer)|AmongSurvivors|MatchedMessage", 3, 2, *OVER_NETWORK)

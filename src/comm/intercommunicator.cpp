@@ -1,5 +1,7 @@
 #include "comm/intercommunicator.hpp"
 
+#include <optional>
+
 #include "comm/agreement.hpp"
 #include "comm/collectives.hpp"
 #include "comm/contacts.hpp"
@@ -7,16 +9,21 @@
 namespace tern {
 namespace {
 
-// The leaders talk on the new communicator, where a death on either side ends their wait. `link` counts only there.
-void exchange_contacts(Communicator& local, int leader, const LeaderLink& link, Communicator& joined) {
-    const Group& remote = joined.remote_group();
-    const Label label{Channel::collective, joined.next_collective_tag()};
+Parcel swap_with_leader(const LeaderLink& link, const Parcel& own) {
+    Parcel other = swap_parcels(*link.context, link.label, link.partner, own);
+    if (other.bytes.empty()) fail(ErrorClass::proc_failed, "the other group has lost a member, or is revoked");
+    return other;
+}
+
+bool spans_jobs(const Group& local, const Group& remote) { return !within_this_job(local) || !within_this_job(remote); }
+
+// The leader has a link, and uses it up.
+void exchange_contacts(Communicator& local, int leader, std::optional<LeaderLink>& link, const Group& remote) {
     const std::vector<Contact> contacts = gather_all(local, Contact::own());
     Parcel others = follow_leader(local, leader, [&] {
         Parcel own;
         for (const Contact& contact : contacts) own.add(contact);
-        return swap_parcels(joined, label, remote.rank_of(link.context->process(link.partner, link.label.channel)),
-                            own);
+        return swap_with_leader(*std::exchange(link, {}), own);
     });
     for (int rank = 0; rank < remote.size(); ++rank) others.take<Contact>().introduce();
 }
@@ -29,25 +36,34 @@ LeaderLink LeaderLink::between_two(ContextId id, ProcessId partner, int tag) {
 
 void LeaderLink::report_failure() const { swap_parcels(*context, label, partner, {}); }
 
+// The communicator is made last, since from then on this process may have to send its notices to any member.
 Ref<Communicator> join_sides(Communicator& local, int leader, const std::function<LeaderLink()>& find_partner) {
     checked_member(leader, local.as_intra().size(), "the leading rank");
-    LeaderLink link{};
-    Parcel answer = follow_leader(local, leader, [&] {
-        link = find_partner();
+    std::optional<LeaderLink> link_for_contacts;  // in a context of both groups, so a death in either ends the wait
+    const auto meet_partner = [&] {
+        const LeaderLink link = find_partner();
         const ContextId id = new_context_id();
-        Parcel other = swap_parcels(*link.context, link.label, link.partner, Parcel().add(id).add_group(local.group()));
-        if (other.bytes.empty()) fail(ErrorClass::proc_failed, "the other group has lost a member, or is revoked");
+        Parcel other = swap_with_leader(link, Parcel().add(id).add_group(local.group()));
         const auto other_id = other.take<ContextId>();
         const Ref<Group> remote = other.take_group();
         if (const int common = group_intersection(local.group(), *remote)->size())
             fail(ErrorClass::comm, "{} processes are in both groups, which must be disjoint", common);
+        if (spans_jobs(local.group(), *remote))
+            link_for_contacts = {make<Context>(std::max(id, other_id), local.group(), remote),
+                                 {Channel::collective, CollectiveTag{CollectiveTag::internal, 0}.value()},
+                                 remote->rank_of(link.context->process(link.partner, link.label.channel))};
         return Parcel().add(std::min(id, other_id)).add_group(*remote);
-    });
-    const auto id = answer.take<ContextId>();
-    Ref<Communicator> joined = local.derive(id, local.group(), answer.take_group());
-    if (!within_this_job(local.group()) || !within_this_job(joined->remote_group()))
-        exchange_contacts(local, leader, link, *joined);
-    return joined;
+    };
+    try {
+        Parcel answer = follow_leader(local, leader, meet_partner);
+        const auto id = answer.take<ContextId>();
+        const Ref<Group> remote = answer.take_group();
+        if (spans_jobs(local.group(), *remote)) exchange_contacts(local, leader, link_for_contacts, *remote);
+        return local.derive(id, local.group(), remote);
+    } catch (const Error&) {
+        if (link_for_contacts) link_for_contacts->report_failure();
+        throw;
+    }
 }
 
 Ref<Communicator> join_known_sides(Communicator& local, int leader, const std::function<LeaderLink()>& find_partner) {

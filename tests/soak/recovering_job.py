@@ -16,7 +16,7 @@ UNBORN_RANK = re.compile(r"tern: spawned rank \d+: MPI_Init: .*, so the process 
 class RecoveringJob(Job):
     def __init__(self, seed: int, seconds: float, patience: float, planted: str | None) -> None:
         super().__init__(seed, seconds, False, patience, None)
-        self.shape = Shape.draw(self.chance, [2, 3, 5, 7, 9, 12, 20])
+        self.shape = Shape.draw(self.chance, [2, 3, 5, 7, 9, 12, 16, 20, 24])
         self.command = self.command_for(["--with-ft", "ulfm"], sandbox.SURVIVORS, seed)
         self.deadly_signal = signal.SIGSEGV if planted else signal.SIGKILL
         self.witness = 0

@@ -12,6 +12,7 @@ from pathlib import Path
 UNSHARE = "unshare", "--map-root-user", "--net", "--ipc", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"
 SKIPPED = 77
 SCRATCH_DIRECTORIES = Path("/tmp"), Path("/var/tmp"), Path("/dev/shm")
+KERNEL_SYMBOLS = Path("/proc/kallsyms")
 COPY = Path("/run/tern")
 MPIEXEC = COPY / "bin/mpiexec"
 PROGRAM = COPY / "tests/soak_ranks"
@@ -32,6 +33,8 @@ def enter(build: Path) -> None:
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     for directory in COPY.parent, *SCRATCH_DIRECTORIES:
         subprocess.run(["mount", "--no-mtab", "-t", "tmpfs", "soak", directory], check=True)
+    if KERNEL_SYMBOLS.exists():  # libfabric searches them, which is most of the time that a rank takes to start
+        subprocess.run(["mount", "--no-mtab", "--bind", "/dev/null", KERNEL_SYMBOLS], check=True)
     shutil.copytree("lib", COPY / "lib", symlinks=True)
     for program in MPIEXEC, PROGRAM, SURVIVORS:
         program.parent.mkdir(exist_ok=True)

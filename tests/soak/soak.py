@@ -15,7 +15,7 @@ from recovering_job import RecoveringJob
 
 SHORT_SECONDS = 6
 LONG_SECONDS = 240
-RECOVERING_SECONDS = 2
+RECOVERING_SECONDS = 1
 SHORTEST_JUDGED_SECONDS = 60  # a shorter job is still filling its caches
 DETECTORS = "wrong", "hang", "orphan", "file", "growth", "ending"
 

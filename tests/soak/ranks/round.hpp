@@ -42,6 +42,7 @@ struct Round {
     int size = 0;
     bool revokes = true;  // at the first error; otherwise all calls must end by themselves
     bool has_failed = false;
+    bool expects_errors = false;  // with no death behind them
 };
 
 Words payload(Word key, int count);

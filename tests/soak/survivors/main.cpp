@@ -5,10 +5,10 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "peril.hpp"
 #include "recovery.hpp"
@@ -24,7 +24,7 @@ struct Job {
     char** arguments;
 
     Word draw(int purpose) const { return scramble(scramble(seed) + purpose) >> 20; }
-    bool spawns() const { return draw(1) % 3 == 0; }
+    bool spawns() const { return draw(1) % 4 == 0; }
     // It ends when so few are left, which keeps some for deaths in MPI_Finalize.
     int fewest_members() const { return 1 + static_cast<int>(draw(2) % 3); }
     int rarity_of_peril() const { return 1 << draw(3) % 4; }
@@ -35,9 +35,10 @@ struct Job {
 void go_on(Round& round, const Job& job, bool is_witness) {
     constexpr int size_after_spawning = 7;
     const double end = MPI_Wtime() + job.seconds;
-    bool may_fail_unharmed = true;
+    round.expects_errors = true;  // a new member does not know
     for (long rounds = 0;;) {
         const int size = round.size;
+        const bool expects_errors = std::exchange(round.expects_errors, false);
         const Accord accord = agree(round, !is_witness || MPI_Wtime() < end);
         if (!accord.all_go_on) return;
         if (accord.all_are_well && accord.has_no_error) {
@@ -45,10 +46,10 @@ void go_on(Round& round, const Job& job, bool is_witness) {
         } else {
             if (round.one_in(2)) MPIX_Comm_revoke(round.comm);
             shrink(round);
-            expect("a death behind an error", round.size < size || may_fail_unharmed, true);
+            expect("a death behind an error", round.size < size || expects_errors, true);
             if (job.spawns() && round.size < size_after_spawning && round.one_in(round.size == 1 ? 1 : 2)) {
                 replace(round, 1 + round.below(size_after_spawning - round.size), job.arguments[0], job.arguments + 1);
-                may_fail_unharmed = true;
+                round.expects_errors = true;
                 continue;
             }
             if (!job.spawns() && round.size <= job.fewest_members()) return;
@@ -56,7 +57,7 @@ void go_on(Round& round, const Job& job, bool is_witness) {
         Word states[] = {round.state, ~round.state};
         if (round.succeeded(MPI_Allreduce(MPI_IN_PLACE, states, 2, MPI_UINT64_T, MPI_BAND, round.comm)))
             expect("digest of all agreements", states[0], ~states[1]);
-        may_fail_unharmed = work(round, job.threads);
+        work(round, job.threads);
     }
 }
 

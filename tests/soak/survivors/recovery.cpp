@@ -78,6 +78,13 @@ void shrink(Round& round) {
     expect("members that are kept or dead", kept | lost_members(round), (1 << round.size) - 1);
     round.state = scramble(round.state + kept);
     move_to(smaller, round);
+    perhaps_revoke(smaller, round);
+}
+
+void perhaps_revoke(MPI_Comm newborn, Round& round) {
+    if (!round.one_in(8)) return;
+    round.expects_errors = true;
+    if (round.below(round.size) == round.rank && newborn != MPI_COMM_NULL) MPIX_Comm_revoke(newborn);
 }
 
 // The old members decide among themselves. The last allreduce succeeds only where all have come to it, so that tells a
@@ -88,8 +95,10 @@ void replace(Round& round, int count, char* program, char** arguments) {
     const int root = round.below(round.size);
     {
         const Peril peril(10, 100'000);
-        if (round.succeeded(MPI_Comm_spawn(program, arguments, count, MPI_INFO_NULL, root, round.comm, &children,
-                                           MPI_ERRCODES_IGNORE))) {
+        const bool has_spawned = round.succeeded(
+            MPI_Comm_spawn(program, arguments, count, MPI_INFO_NULL, root, round.comm, &children, MPI_ERRCODES_IGNORE));
+        perhaps_revoke(has_spawned ? children : MPI_COMM_NULL, round);
+        if (has_spawned) {
             round.succeeded(MPI_Intercomm_merge(children, 0, &merged));
             if (round.has_failed) MPIX_Comm_revoke(children);
             MPI_Comm_free(&children);
@@ -106,7 +115,7 @@ void replace(Round& round, int count, char* program, char** arguments) {
         MPIX_Comm_revoke(merged);
         MPI_Comm_free(&merged);
     }
-    round.has_failed = false;
+    round.has_failed = true;
 }
 
 Round join(MPI_Comm parent) {

@@ -18,6 +18,9 @@ Accord agree(Round& round, bool goes_on = true);
 // Frees the round's communicator, and gives it one of the survivors.
 void shrink(Round& round);
 
+// At times one member revokes a communicator that the others may still be making.
+void perhaps_revoke(MPI_Comm newborn, Round& round);
+
 // Spawns `count` ranks into the round's communicator.
 void replace(Round& round, int count, char* program, char** arguments);
 // The other side of that. The process ends if it cannot join.

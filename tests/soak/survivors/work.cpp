@@ -12,7 +12,7 @@ namespace {
 
 void do_several_things(Round& round) {
     constexpr decltype(&run_collective) activities[] = {exchange_messages, exchange_blocking, run_collective,
-                                                        run_collective};
+                                                        run_collective, use_window};
     round.revokes = !round.one_in(3);
     for (int turns = 1 + round.below(3); turns > 0; --turns) {
         // Long enough that the others sleep.
@@ -55,6 +55,7 @@ MPI_Comm construct(Round& round, Constructor constructor) {
         const Peril peril(30);
         is_made = round.succeeded(constructor(&comm));
     }
+    perhaps_revoke(is_made ? comm : MPI_COMM_NULL, round);
     if (agree(round).all_are_well) return comm;
     round.has_failed = true;
     if (is_made) MPI_Comm_free(&comm);
@@ -96,7 +97,7 @@ void work_in_part(Round& part) {
         shrink(part);
         do_several_things(part);
     }
-    part.has_failed |= has_failed;
+    part.has_failed = has_failed;
     MPI_Comm_free(&part.comm);
 }
 
@@ -123,20 +124,19 @@ void revoke_amid_work(Round& round) {
             MPIX_Comm_revoke(comm);
         });
     do_several_things(round);
-    round.has_failed = true;
+    round.has_failed = round.expects_errors = true;
 }
 
 }  // namespace
 
-bool work(Round& round, bool threads) {
+void work(Round& round, bool threads) {
     const int choice = round.below(8);
     round.revokes = round.one_in(2);
-    if (choice == 0 && threads) return revoke_amid_work(round), true;
+    if (choice == 0 && threads) return revoke_amid_work(round);
     if (choice < 4)
         work_in_parts(round, threads ? choice : 1);
     else
         do_several_things(round);
-    return false;
 }
 
 }  // namespace soak

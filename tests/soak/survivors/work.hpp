@@ -5,7 +5,7 @@
 
 namespace soak {
 
-// Returns on every survivor, with `has_failed` set where it met an error. Tells whether it revoked without a death.
-bool work(Round& round, bool threads);
+// Returns on every survivor, with `has_failed` set where it met an error.
+void work(Round& round, bool threads);
 
 }  // namespace soak

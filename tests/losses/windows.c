@@ -1,4 +1,5 @@
 /* Ranks die while they use windows. */
+#include <poll.h>
 #include <sys/mman.h>
 
 #include "mortal.h"
@@ -211,8 +212,10 @@ static void holder_dies(void) {
     free_failed_window();
 }
 
+static void on_fault(void (*handler)(int)) { sigaction(SIGSEGV, &(struct sigaction){.sa_handler = handler}, NULL); }
+
 static void linger_and_die(int unused) {
-    usleep(50000);
+    poll(NULL, 0, 50);
     die(unused);
 }
 
@@ -226,7 +229,7 @@ static void updater_dies_in_latch(void) {
         char* pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         fill((double*)pages, page / sizeof(double), 1);
         mprotect(pages + page, page, PROT_NONE);
-        signal(SIGSEGV, linger_and_die);
+        on_fault(linger_and_die);
         add((double*)(pages + page) - atomic_cells / 2, 1);
     }
     fill(out, atomic_cells, 1);
@@ -252,7 +255,7 @@ static char* guarded_page;
 
 static void hold_up(int unused) {
     (void)unused;
-    usleep(200000);
+    poll(NULL, 0, 200);
     mprotect(guarded_page, getpagesize(), PROT_READ);
 }
 
@@ -266,7 +269,7 @@ static void slow_origin_outlives_loss(void) {
     WORKS(MPI_Win_lock_all(0, window));
     WORKS(MPIX_Comm_agree(comm, &(int){1}));
     if (rank == 2) die_in(50000), pause();
-    signal(SIGSEGV, hold_up);
+    on_fault(hold_up);
     if (rank == 1) WORKS(MPI_Put(pages, 2 * page, MPI_BYTE, 0, 0, 2 * page, MPI_BYTE, window));
     while (went_well(MPI_Win_sync(window))) continue;
     free_failed_window();

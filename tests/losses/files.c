@@ -110,7 +110,7 @@ static void random_deaths(void) { work_amid_deaths(use_a_file, nothing, 5); }
 static void first_rank_dies(void) {
     strcpy(name, "scratch");
     WORKS(open_file(MPI_MODE_DELETE_ON_CLOSE));
-    WORKS(MPIX_Comm_agree(comm, &(int){1}));
+    meet(comm);
     if (rank == 0) die(0);
     FAILS(MPI_File_write_all(file, out, 1, MPI_DOUBLE, MPI_STATUS_IGNORE));
     FAILS(MPI_File_write_shared(file, out, 1, MPI_DOUBLE, MPI_STATUS_IGNORE));

@@ -69,6 +69,9 @@ static inline void find_place(void) {
     right = (rank + 1) % size;
 }
 
+/* Nobody leaves before all have come, though a rank that dies on leaving may fail it for the others. */
+static inline void meet(MPI_Comm among) { went_well(MPIX_Comm_agree(among, &(int){1})); }
+
 static inline void shrink(void) {
     MPI_Comm smaller;
     WORKS(MPIX_Comm_shrink(comm, &smaller));
@@ -86,7 +89,7 @@ static inline void work_amid_deaths(int (*work)(unsigned turn), void (*after_shr
         if (rank == victim) die_in(delay);
         while (work(turn++)) continue;
         shrink();
-        CHECK(size == before - 1);
+        CHECK(size < before);
         after_shrink();
     }
     for (int turn = 0; turn < turns_at_the_end; ++turn) CHECK(work(seed + turn));

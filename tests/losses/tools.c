@@ -7,7 +7,7 @@ static double out[cells], in[cells];
 
 /* Ranks 0 and 2 die, with messages on their way to them. */
 static void lose_two(void) {
-    WORKS(MPIX_Comm_agree(comm, &(int){1}));
+    meet(comm);
     if (rank == 0 || rank == 2) die_in(20000), pause();
     for (int lost = 0; lost <= 2; lost += 2) FAILS(MPI_Ssend(out, cells, MPI_DOUBLE, lost, 0, comm));
     shrink();
@@ -30,7 +30,7 @@ static void deadlock_before_death(void) {
 static void slow_survivor(void) {
     lose_two();
     if (rank == 1) usleep(1600000);
-    WORKS(MPIX_Comm_agree(comm, &(int){1}));
+    meet(comm);
     if (rank == 0) usleep(1600000);
 }
 
@@ -63,7 +63,7 @@ static void recover(void) {
     WORKS(MPI_Irecv(in, 1, MPI_DOUBLE, MPI_ANY_SOURCE, 1, comm, &wildcard));
     WORKS(MPI_Irecv(in + 1, 1, MPI_DOUBLE, right, 2, comm, &never_matched));
     WORKS(MPI_Isend(out, 1, MPI_DOUBLE, right, 3, comm, &unreceived));
-    WORKS(MPIX_Comm_agree(comm, &(int){1}));
+    meet(comm);
     if (rank == 0) die_in(20000), pause();
     int code = MPI_SUCCESS;
     while (code == MPI_SUCCESS) code = MPI_Test(&wildcard, &(int){0}, MPI_STATUS_IGNORE);
@@ -83,7 +83,7 @@ static void recover(void) {
 }
 
 static void die_in_finalize(void) {
-    WORKS(MPIX_Comm_agree(comm, &(int){1}));
+    meet(comm);
     if (rank == (int)seed % size) die_in(1 + seed * 7919 % 1500);
 }
 

@@ -186,7 +186,7 @@ static void deaths_in_epochs(void) {
         WORKS(make_window(flavor));
         if (flavor == dynamic) WORKS(attach_part());
         CHECK(styles[style](0));
-        WORKS(MPIX_Comm_agree(comm, &(int){1}));
+        meet(comm);
         if (rank == victim) die_in(delay);
         for (int step = 1; styles[style](step);) ++step;
         free_failed_window();
@@ -198,13 +198,13 @@ static void deaths_in_epochs(void) {
 
 static void begin_with_window(void) {
     WORKS(make_window(seed % dynamic));
-    WORKS(MPIX_Comm_agree(comm, &(int){1}));
+    meet(comm);
 }
 
 static void holder_dies(void) {
     begin_with_window();
     if (rank == 1) WORKS(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window));
-    WORKS(MPIX_Comm_agree(comm, &(int){1}));
+    meet(comm);
     if (rank == 1) die_in(30000), pause();
     FAILS(rank == 0 ? MPI_Win_lock_all(0, window) : MPIX_Win_lock_range(MPI_LOCK_SHARED, 0, 8, 8, window));
     FAILS(MPI_Win_fence(0, window));
@@ -223,7 +223,7 @@ static void linger_and_die(int unused) {
 static void updater_dies_in_latch(void) {
     begin_with_window();
     WORKS(MPI_Win_lock_all(0, window));
-    WORKS(MPIX_Comm_agree(comm, &(int){1}));
+    meet(comm);
     if (rank == 0) {
         const size_t page = getpagesize();
         char* pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -243,7 +243,7 @@ static void updater_dies_in_latch(void) {
 static void awaited_rank_dies(void) {
     begin_with_window();
     WORKS(MPI_Win_lock_all(0, window));
-    WORKS(MPIX_Comm_agree(comm, &(int){1}));
+    meet(comm);
     if (rank == 2) die(0);
     if (rank == 1) WORKS(MPI_Recv(NULL, 0, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE));
     while (went_well(MPI_Win_sync(window))) continue;
@@ -267,7 +267,7 @@ static void slow_origin_outlives_loss(void) {
     mprotect(guarded_page, page, PROT_NONE);
     WORKS(make_window(created_over_mpi_memory));
     WORKS(MPI_Win_lock_all(0, window));
-    WORKS(MPIX_Comm_agree(comm, &(int){1}));
+    meet(comm);
     if (rank == 2) die_in(50000), pause();
     on_fault(hold_up);
     if (rank == 1) WORKS(MPI_Put(pages, 2 * page, MPI_BYTE, 0, 0, 2 * page, MPI_BYTE, window));
@@ -284,7 +284,7 @@ static void shared_part_outlives_free(void) {
     WORKS(MPI_Win_allocate_shared(sizeof out, 1, MPI_INFO_NULL, comm, &part, &window));
     MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
     MPI_Win_shared_query(window, 0, &(MPI_Aint){0}, &(int){0}, &theirs);
-    WORKS(MPIX_Comm_agree(comm, &(int){1}));
+    meet(comm);
     if (rank == 2) die(0);
     FAILS(MPI_Win_fence(0, window));
     MPI_Win next = MPI_WIN_NULL;
@@ -305,7 +305,7 @@ static void outsider_dies(void) {
     WORKS(MPI_Comm_split(all, is_outsider, 0, &comm));
     find_place();
     WORKS(make_window(seed % dynamic));
-    WORKS(MPIX_Comm_agree(all, &(int){1}));
+    meet(all);
     if (is_outsider) die(0);
     FAILS(MPI_Barrier(all));
     MPIX_Comm_revoke(comm);

@@ -15,6 +15,9 @@ namespace bench {
 inline int rank;  // in MPI_COMM_WORLD
 inline int ranks;
 
+// Copying to and from a device takes longer than a message, so there only steps that are not timed do it.
+inline bool checks_payloads = true;
+
 // One size of one benchmark, with its buffers. All ranks make, run and destroy it together.
 class Trial {
 public:

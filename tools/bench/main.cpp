@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "benchmark.hpp"
+#include "device.hpp"
 #include "footprint.hpp"
 
 namespace bench {
@@ -30,8 +31,16 @@ double time_steps(Trial& trial, Size steps) {
     return seconds;
 }
 
+void check_on_device(Trial& trial) {
+    if (!buffers_on_device) return;
+    checks_payloads = true;
+    time_steps(trial, 1);
+    checks_payloads = false;
+}
+
 Result measure(const Benchmark& benchmark, Size size, const Options& options) {
     const std::unique_ptr<Trial> trial = benchmark.make(size);
+    check_on_device(*trial);
     time_steps(*trial, options.warm_up);
     Size steps = options.iterations.value_or(1);
     while (!options.iterations && time_steps(*trial, steps) < sample_seconds) steps *= 2;
@@ -54,6 +63,7 @@ Result measure(const Benchmark& benchmark, Size size, const Options& options) {
         const double work = unit == Unit::megabytes_per_second ? static_cast<double>(size) : 1;
         result.samples.push_back(unit == Unit::microseconds ? microseconds : work / microseconds);
     }
+    check_on_device(*trial);
     return result;
 }
 
@@ -118,6 +128,7 @@ void run_all(const Options& options, double start_up_seconds, int thread_level) 
     if (options.help) return rank == 0 ? print_help(all) : void();
 
     const Benchmarks chosen = choose(all, options, thread_level);
+    if (options.on_device) choose_device();
     Printer printer(options);
     if (asks_for(options, "memory") || asks_for(options, "all")) print_memory(printer);
     if (asks_for(options, "start-up") || asks_for(options, "all")) print_start_up(start_up_seconds, printer);

@@ -11,14 +11,14 @@ class Remote : public Trial {
 public:
     Remote(Size size, Access access, Memory memory)
         : size_(size), access_(access), extent_(size), data_(size, memory == Memory::created ? 3 : 2) {
-        void* base = nullptr;
         if (memory == Memory::created) {
-            MPI_Win_create(base = data_[2], size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window_);
+            MPI_Win_create(data_[2], size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window_);
         } else {
+            void* base = nullptr;
             // Unless the size is a multiple of 16, MPICH 4.0 returns a base at which its own operations do not land.
             MPI_Win_allocate((size + 15) / 16 * 16, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window_);
+            if (size > 0) std::memset(base, 0, size);
         }
-        if (size > 0) std::memset(base, 0, size);
         MPI_Barrier(MPI_COMM_WORLD);
         if (access != Access::lock_put_get) MPI_Win_lock_all(0, window_);
     }

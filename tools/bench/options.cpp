@@ -16,6 +16,7 @@ Measures the speed and memory of an MPI, and checks every payload.
   -i, --iterations COUNT        operations in a sample (as many as take 5 ms)
   -x, --warmup COUNT            operations before the first sample (2)
   -s, --samples COUNT           samples for each size (9, or at least 3 of those that take seconds)
+  -d, --device                  put the buffers in the memory of an NVIDIA GPU
   -f, --full                    also show the fastest and slowest sample, and the iterations
       --format table|json|csv   `tern report` plots JSON and CSV files side by side
       --label TEXT              the name of these results in plots (the MPI library's)
@@ -66,19 +67,21 @@ Options parse_options(int argc, char** argv) {
                                           {"iterations", required_argument, nullptr, 'i'},
                                           {"warmup", required_argument, nullptr, 'x'},
                                           {"samples", required_argument, nullptr, 's'},
+                                          {"device", no_argument, nullptr, 'd'},
                                           {"full", no_argument, nullptr, 'f'},
                                           {"format", required_argument, nullptr, 'F'},
                                           {"label", required_argument, nullptr, 'L'},
                                           {"help", no_argument, nullptr, 'h'},
                                           {}};
     Options options;
-    for (int letter; (letter = getopt_long(argc, argv, ":m:M:i:x:s:fh", long_options, nullptr)) != -1;) {
+    for (int letter; (letter = getopt_long(argc, argv, ":m:M:i:x:s:dfh", long_options, nullptr)) != -1;) {
         switch (letter) {
             case 'm': parse_sizes(optarg, options); break;
             case 'M': options.memory_limit = parse_number("-M", optarg, 1); break;
             case 'i': options.iterations = parse_number("-i", optarg, 1); break;
             case 'x': options.warm_up = parse_number("-x", optarg, 0); break;
             case 's': options.samples = parse_number("-s", optarg, 1, most_samples); break;
+            case 'd': options.on_device = true; break;
             case 'f': options.full = true; break;
             case 'F': options.format = parse_format(optarg); break;
             case 'L': options.label = optarg; break;

@@ -26,6 +26,7 @@ struct Options {
     std::optional<Size> iterations;    // in each sample; chosen by the clock if absent
     Size warm_up = 2;
     std::optional<Size> samples;
+    bool on_device = false;
     bool full = false;
     bool help = false;
     Format format = Format::table;

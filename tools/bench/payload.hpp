@@ -6,44 +6,68 @@
 #include <cstring>
 
 #include "benchmark.hpp"
+#include "device.hpp"
 
 namespace bench {
 
 // Blocks of one size, side by side. One byte of each cache line carries the stamp, so all of them have to travel.
+// Blocks on a device are stamped and checked through a copy on the host.
 class Blocks {
 public:
     explicit Blocks(Size size, Size count = 1)
-        : size_(size), bytes_(static_cast<unsigned char*>(std::aligned_alloc(page, (size * count / page + 1) * page))) {
+        : size_(size),
+          bytes_(static_cast<unsigned char*>(std::aligned_alloc(page, (size * count / page + 1) * page))),
+          on_device_(buffers_on_device ? allocate_on_device(size * count) : nullptr, free_on_device) {
         if (!bytes_) throw std::bad_alloc();
         std::memset(bytes_.get(), 0, size * count);
+        if (on_device_) copy_with_device(on_device_.get(), bytes_.get(), size * count);
     }
 
-    unsigned char* operator[](Size block) const { return bytes_.get() + block * size_; }
-    double* numbers(Size block = 0) const { return reinterpret_cast<double*>((*this)[block]); }
+    unsigned char* operator[](Size block) const {
+        return (on_device_ ? on_device_.get() : bytes_.get()) + block * size_;
+    }
+
+    template <class Item, class Change>
+    void write(Size block, Change change) const {
+        if (!checks_payloads) return;
+        change(reinterpret_cast<Item*>(on_host(block)));
+        if (on_device_) copy_with_device((*this)[block], on_host(block), size_);
+    }
+
+    template <class Item, class Judge>
+    void read(Size block, Judge is_right) const {
+        if (!checks_payloads) return;
+        if (on_device_) copy_with_device(on_host(block), (*this)[block], size_);
+        expect(is_right(reinterpret_cast<const Item*>(on_host(block))));
+    }
 
     void stamp(Size block, std::uint64_t value) const {
-        unsigned char* bytes = (*this)[block];
-        for (Size at = size_ - 1; at >= 0; at -= line) bytes[at] = static_cast<unsigned char>(value);
+        write<unsigned char>(block, [size = size_, value](unsigned char* bytes) {
+            for (Size at = size - 1; at >= 0; at -= line) bytes[at] = static_cast<unsigned char>(value);
+        });
     }
 
     void check(Size block, std::uint64_t value) const {
-        const unsigned char* bytes = (*this)[block];
-        unsigned wrong = 0;
-        for (Size at = size_ - 1; at >= 0; at -= line) wrong |= bytes[at] ^ static_cast<unsigned char>(value);
-        expect(wrong == 0);
+        read<unsigned char>(block, [&](const unsigned char* bytes) {
+            unsigned wrong = 0;
+            for (Size at = size_ - 1; at >= 0; at -= line) wrong |= bytes[at] ^ static_cast<unsigned char>(value);
+            return wrong == 0;
+        });
     }
 
     // The same for blocks of doubles.
     void stamp_numbers(Size block, double value) const {
-        double* values = numbers(block);
-        for (Size at = size_ / 8 - 1; at >= 0; at -= line / 8) values[at] = value;
+        write<double>(block, [size = size_, value](double* values) {
+            for (Size at = size / 8 - 1; at >= 0; at -= line / 8) values[at] = value;
+        });
     }
 
     void check_numbers(Size block, double value) const {
-        const double* values = numbers(block);
-        bool right = true;
-        for (Size at = size_ / 8 - 1; at >= 0; at -= line / 8) right &= values[at] == value;
-        expect(right);
+        read<double>(block, [&](const double* values) {
+            bool right = true;
+            for (Size at = size_ / 8 - 1; at >= 0; at -= line / 8) right &= values[at] == value;
+            return right;
+        });
     }
 
 private:
@@ -54,8 +78,11 @@ private:
         void operator()(void* memory) const { std::free(memory); }
     };
 
+    unsigned char* on_host(Size block) const { return bytes_.get() + block * size_; }
+
     Size size_;
     std::unique_ptr<unsigned char, Free> bytes_;
+    std::unique_ptr<unsigned char, decltype(&free_on_device)> on_device_;
 };
 
 // `count` items of `type` are `size` bytes, and `blocks` times `count` fits an int.

@@ -173,9 +173,9 @@ public:
 
     void step(std::uint64_t round) override {
         const auto value = static_cast<double>(round);
-        data_.numbers(0)[0] = data_.numbers(0)[last_] = value;
+        data_.write<double>(0, [&](double* values) { values[0] = values[last_] = value; });
         pass_on(data_[0], data_[1], 1, type_);
-        expect(data_.numbers(1)[0] == value && data_.numbers(1)[last_] == value);
+        data_.read<double>(1, [&](const double* values) { return values[0] == value && values[last_] == value; });
     }
 
 private:

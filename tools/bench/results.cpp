@@ -47,7 +47,8 @@ double quantile(const std::vector<double>& sorted, double fraction) {
 }  // namespace
 
 Printer::Printer(const Options& options)
-    : options_(options), label_(options.label.empty() ? library_name() : options.label) {
+    : options_(options),
+      label_(options.label.empty() ? library_name() + (options.on_device ? " on GPUs" : "") : options.label) {
     if (rank != 0) return;
     const Size limit = options.memory_limit.value_or(default_memory_limit);
     switch (options.format) {

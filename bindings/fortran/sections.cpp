@@ -8,10 +8,7 @@
 
 namespace tern::fortran {
 
-struct Axis {
-    MPI_Count extent;
-    MPI_Aint stride;  // in bytes
-};
+using Axis = SectionAxis;
 
 namespace {
 
@@ -71,12 +68,17 @@ public:
 
     void* data() { return bytes_.data(); }
     // Also for an output, since a call may write only part of it.
-    void take() { move(Direction::in, address_, bytes_.data(), axes_.size()); }
+    void take() { move(Direction::in); }
     void give_back() {
-        if (intent_ != Intent::in) move(Direction::out, address_, bytes_.data(), axes_.size());
+        if (intent_ != Intent::in) move(Direction::out);
     }
 
 private:
+    void move(Direction direction) {
+        if (!tern_fortran_move_on_device(address_, element_size_, axes_, bytes_.data(), direction == Direction::in))
+            move(direction, address_, bytes_.data(), axes_.size());
+    }
+
     char* move(Direction direction, char* strided, char* packed, std::size_t axis_count) const {
         if (axis_count == 0) {
             const bool in = direction == Direction::in;

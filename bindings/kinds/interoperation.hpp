@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/info.hpp"
+#include "gpu/installed.hpp"
 #include "kinds/values.hpp"
 
 namespace tern::binding {
@@ -22,6 +23,12 @@ Ref<Info> fortran_info();
 void confirm_fortran_info(const Info& info);
 void get_fortran_booleans(int size, void* true_value, void* false_value);
 void confirm_fortran_booleans(int size, const void* true_value, const void* false_value);
+
+inline bool supports_gpu(int type) {
+    if (type != MPIX_GPU_SUPPORT_CUDA && type != MPIX_GPU_SUPPORT_ZE && type != MPIX_GPU_SUPPORT_HIP)
+        fail(ErrorClass::arg, "gpu_type is {}, which is no constant such as MPIX_GPU_SUPPORT_CUDA", type);
+    return type == MPIX_GPU_SUPPORT_CUDA && gpu::driver_is_installed();
+}
 
 [[noreturn]] inline void reject_gpu_stream() { fail(ErrorClass::unsupported_operation, "Tern has no GPU streams"); }
 

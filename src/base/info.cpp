@@ -46,6 +46,8 @@ void describe_process(Info& info) {
     info.set("arch", system.machine);
     if (char directory[PATH_MAX]; getcwd(directory, sizeof directory)) info.set("wdir", directory);
     info.set("mpi_initial_errhandler", setting_text(Setting::initial_error_handler));
+    if (const auto kinds = setting_text(Setting::memory_kinds); !kinds.empty())
+        info.set("mpi_memory_alloc_kinds", kinds);
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ constexpr SettingFacts settings_table[] = {
      "system|tuned|keep"},
     {"TERN_CROWDED", "auto",
      "Whether ranks count as sharing cores, so that waits do not spin and collectives take fewer steps", "auto|no|yes"},
+    {"TERN_MEMORY_ALLOC_KINDS", "", "The kinds of memory to request, as mpiexec -memory-alloc-kinds does"},
 };
 
 constexpr std::string_view variable_prefix = "TERN_";

@@ -21,7 +21,8 @@ enum class Setting {
     record,
     replay,
     heap,
-    crowded
+    crowded,
+    memory_kinds
 };
 
 struct SettingFacts {

@@ -25,7 +25,8 @@ Task transpose_in_place(Call& call, const Blocks& blocks) {
     int posted = 0;
     const auto flush = [&]() -> Task {
         co_await transfers;
-        for (const Piece& piece : to_unpack) copy(piece.staged, 0, piece.block, piece.offset, piece.staged.count);
+        for (const Piece& piece : to_unpack)
+            gpu::copy_anywhere(piece.staged, 0, piece.block, piece.offset, piece.staged.count);
         to_unpack.clear();
         used = posted = 0;
     };
@@ -37,7 +38,7 @@ Task transpose_in_place(Call& call, const Blocks& blocks) {
         for (Count segment = 0; segment < segments.count(); ++segment, ++posted) {
             const Count offset = segments.start(segment), bytes = segments.items(segment);
             if (used + bytes > leaving.count || posted == peers_at_once) co_await flush();
-            copy(block, offset, leaving, used, bytes);
+            gpu::copy_anywhere(block, offset, leaving, used, bytes);
             if (block.contiguous()) {
                 transfers.receive(Buffer::of_bytes(displace(block.data(), offset), bytes), peer);
             } else {

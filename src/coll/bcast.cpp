@@ -40,7 +40,7 @@ public:
         Buffer data = buffer_;
         if (bytes_ != buffer_.bytes()) [[unlikely]] {
             data = shortened_.emplace(bytes_)[0];
-            copy(buffer_, data);
+            gpu::copy_anywhere(buffer_, data);
         }
         tree_.for_each_child([&](int child) { transfers.send(data, child); });
     }
@@ -51,7 +51,7 @@ public:
 private:
     void learn_size() {
         bytes_ = transfers.last_status.bytes;
-        if (transfers.was_announcement()) buffer_.pack(0, std::as_writable_bytes(std::span(&bytes_, 1)));
+        if (transfers.was_announcement()) gpu::pack_anywhere(buffer_, 0, std::as_writable_bytes(std::span(&bytes_, 1)));
         if (bytes_ != buffer_.bytes()) [[unlikely]]
             call_.meet_other_size(call_.signature().root, bytes_);
     }
@@ -89,10 +89,11 @@ Task spread_along_tree(Call& call, Buffer buffer, Count bytes, int root, Scope s
         if (segment > 0) {
             const Buffer previous = place_of(segment - 1);
             tree.for_each_child([&](int child) { transfers.send(previous, child); });
-            if (staged && !is_root) copy(previous, 0, buffer, segments.start(segment - 1), previous.count);
+            if (staged && !is_root)
+                gpu::copy_anywhere(previous, 0, buffer, segments.start(segment - 1), previous.count);
         }
         if (more && staged && is_root)
-            copy(buffer, segments.start(segment), place_of(segment), 0, segments.items(segment));
+            gpu::copy_anywhere(buffer, segments.start(segment), place_of(segment), 0, segments.items(segment));
         co_await transfers;
     }
 }

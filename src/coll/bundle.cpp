@@ -1,5 +1,7 @@
 #include "coll/bundle.hpp"
 
+#include "gpu/anywhere.hpp"
+
 namespace tern::coll {
 
 Bundle::Bundle(const Geometry& geometry, const Blocks& blocks, ByteRange of_each)
@@ -31,13 +33,13 @@ std::optional<Buffer> Bundle::in_place() const {
 
 void Bundle::pack(Count offset, std::span<std::byte> to) const {
     for_each_block({offset, offset + std::ssize(to)}, [&](const Buffer& block, Count from, Count bytes, Count done) {
-        block.pack(from, to.subspan(done, bytes));
+        gpu::pack_anywhere(block, from, to.subspan(done, bytes));
     });
 }
 
 void Bundle::unpack(Count offset, std::span<const std::byte> from) const {
     for_each_block({offset, offset + std::ssize(from)}, [&](const Buffer& block, Count to, Count bytes, Count done) {
-        block.unpack(to, from.subspan(done, bytes));
+        gpu::unpack_anywhere(block, to, from.subspan(done, bytes));
     });
 }
 

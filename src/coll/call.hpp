@@ -7,6 +7,7 @@
 #include "coll/geometry.hpp"
 #include "coll/history.hpp"
 #include "coll/observer.hpp"
+#include "gpu/anywhere.hpp"
 #include "p2p/batch.hpp"
 #include "p2p/transfer.hpp"
 
@@ -157,7 +158,7 @@ void for_each_open_transfers(Visit visit) {
 
 // Does nothing for buffers that are one and the same.
 inline void copy_unless_same(const Buffer& from, const Buffer& to) {
-    if (from.address != to.address || from.type != to.type) copy(from, to);
+    if (from.address != to.address || from.type != to.type) gpu::copy_anywhere(from, to);
 }
 
 }  // namespace tern::coll

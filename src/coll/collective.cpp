@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "coll/algorithms.hpp"
+#include "coll/device.hpp"
 #include "coll/inspector.hpp"
 
 namespace tern::coll {
@@ -50,7 +51,7 @@ bool is_empty(const Collective& c, const Signature& signature) {
 
 Task do_nothing() { co_return; }
 
-Task algorithm_for(const Collective& c, Call& call) {
+Task host_algorithm_for(const Collective& c, Call& call) {
     if (c.root == proc_null) return do_nothing();
     const bool inter = c.context->is_inter();
     const Buffer &in = c.send.first, &out = c.receive.first;
@@ -77,6 +78,11 @@ Task algorithm_for(const Collective& c, Call& call) {
         case Kind::exscan: return scan_within(call, in, out, *c.op);
         default: return exchange_with_neighbours(call, c.send, c.receive, c.neighbours);
     }
+}
+
+Task algorithm_for(const Collective& c, Call& call) {
+    if (gpu::may_have_driver() && reduces_on_device(c)) return reduce_through_host(c, call, host_algorithm_for);
+    return host_algorithm_for(c, call);
 }
 
 // Blocks that own their arrays and types.

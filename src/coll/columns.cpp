@@ -109,7 +109,8 @@ Task share_from_leaders(Sharing& sharing, const Columns& columns, Buffer piece, 
     if (!columns.leads() || out.count == 0) co_return;
     const ByteRange held = columns.own_piece(segment), common = held.within(wanted);
     const bool is_there = out.contiguous() && piece.address == displace(out.data(), held.first - wanted.first);
-    if (!is_there) copy(piece, common.first - held.first, out, common.first - wanted.first, common.size());
+    if (!is_there)
+        gpu::copy_anywhere(piece, common.first - held.first, out, common.first - wanted.first, common.size());
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "coll/algorithms.hpp"
+#include "coll/device.hpp"
 #include "coll/inspector.hpp"
 #include "protocol/quick_receive.hpp"
 
@@ -61,6 +62,23 @@ constexpr int most_direct_operands = ShortMessages::most_sources;
         .run();
 }
 
+[[gnu::noinline]] bool try_allreduce_on_device(Call& call, const void* in, Buffer out, Op& op) {
+    const Collective collective{.kind = Kind::allreduce,
+                                .context = &call.context(),
+                                .send = Buffer::of(in, out.count, *out.type),
+                                .receive = out,
+                                .in_place = in == out.address,
+                                .op = &op};
+    if (!reduces_on_device(collective)) return false;
+    const Ref<Datatype> type(out.type);
+    const Ref<Op> operation(op);
+    reduce_through_host(collective, call, [](const Collective& c, Call& call) {
+        return (c.context->is_inter() ? allreduce_between : allreduce_within)(call, c.send.first, c.receive.first,
+                                                                              *c.op);
+    }).run();
+    return true;
+}
+
 }  // namespace
 
 [[gnu::flatten]] void run_barrier(Context& context, Form form) {
@@ -77,6 +95,7 @@ constexpr int most_direct_operands = ShortMessages::most_sources;
     if (size == 0 && !strict_order) [[unlikely]]
         return;
     Call call(context, {.kind = Kind::allreduce, .form = form, .op = code_of(op), .bytes = size});
+    if (gpu::may_have_driver() && try_allreduce_on_device(call, in, out, op)) return;
     const Kernel kernel = op.kernel(*out.type);
     if (!kernel || size > longest_direct_value || !call.direct_plan()) [[unlikely]]
         return run_allreduce_as_task(call, in, out, op);

@@ -68,11 +68,13 @@ Task forward_among_all(Call& call, const Blocks& out, const Blocks& in) {
     const Count bytes = in.first.bytes();
     const Scratch by_distance(size * bytes);
     for (int distance = 1; distance < size; ++distance)
-        copy(out[team.rank_of(wrapped(own + distance, size))], by_distance[0].items(distance * bytes, bytes));
+        gpu::copy_anywhere(out[team.rank_of(wrapped(own + distance, size))],
+                           by_distance[0].items(distance * bytes, bytes));
     const int radix = !geometry.shares_memory() ? network_radix(size, bytes) : geometry.crowded() ? 16 : 8;
     co_await forward_bundles(call, team, by_distance[0], radix);
     for (int distance = 1; distance < size; ++distance)
-        copy(by_distance[0].items(distance * bytes, bytes), in[team.rank_of(wrapped(own - distance, size))]);
+        gpu::copy_anywhere(by_distance[0].items(distance * bytes, bytes),
+                           in[team.rank_of(wrapped(own - distance, size))]);
 }
 
 // The ranks in the same seat of all machines form a column, which carries the blocks for that seat. Seats that some
@@ -121,7 +123,7 @@ Task fill_bundles(Call& call, const SeatColumns& grid, const Blocks& out, Buffer
             for (int seat = column; seat < grid.seats; seat += grid.columns, offset += bytes)
                 if (const int target = grid.rank_in(wrapped(machine + distance, grid.machines), seat);
                     target != proc_null)
-                    copy(out[target], leaving[0].items(offset, bytes));
+                    gpu::copy_anywhere(out[target], leaving[0].items(offset, bytes));
         }
         const Buffer blocks = leaving[0].items(first, offset - first);
         column == index ? copy(blocks, from(index)) : transfers.send(blocks, grid.rank_in(machine, column));
@@ -161,7 +163,7 @@ Task forward_by_machine(Call& call, const Blocks& out, const Blocks& in) {
     for (int distance = 0; distance < grid.machines; ++distance) {
         const int source = wrapped(machine - distance, grid.machines);
         for (int sender = 0; sender < grid.placement.ranks_on(source); ++sender)
-            copy(row_from(distance, 0).items(sender * bytes, bytes), in[grid.rank_in(source, sender)]);
+            gpu::copy_anywhere(row_from(distance, 0).items(sender * bytes, bytes), in[grid.rank_in(source, sender)]);
     }
     co_await transfers;
 }

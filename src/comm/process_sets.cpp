@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "comm/hints.hpp"
+#include "comm/memory_kinds.hpp"
 #include "launch/job.hpp"
 
 namespace tern {
@@ -29,6 +29,7 @@ Ref<Session> start_session(const Info* info, ErrorHandler& handler) {
     Ref<Session> session = make<Session>(wanted_thread_level(info));
     session->set_error_handler(handler, ObjectKind::session);
     session->send_buffer = make<SendBuffer>();
+    if (info) session->requested_memory_kinds = info->get(memory_kinds_key);
     session->start();
     return session;
 }
@@ -36,7 +37,7 @@ Ref<Session> start_session(const Info* info, ErrorHandler& handler) {
 Ref<Info> describe_session(const Session& session) {
     Ref<Info> info = make<Info>();
     info->set("thread_level", name_of(session.thread_level()));
-    info->set("mpi_memory_alloc_kinds", supported_memory_kinds);
+    info->set(memory_kinds_key, supported_memory_kinds(session));
     return info;
 }
 

@@ -2,6 +2,8 @@
 // MPI_Init starts a session too, one that the program has no handle to.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "base/error_target.hpp"
@@ -46,6 +48,7 @@ public:
 
     bool is_world = false;  // MPI_Init has started it
     Ref<SendBuffer> send_buffer;
+    std::optional<std::string> requested_memory_kinds;
 
 private:
     friend Communicator;

@@ -28,6 +28,8 @@ launch::SpawnedProgram program_of(const SpawnCommand& command) {
     for (const std::string_view variable : launch::split(variables, "\n")) program.variables.emplace_back(variable);
     if (const std::string handler = hint("mpi_initial_errhandler"); !handler.empty())
         program.variables.push_back("TERN_INITIAL_ERRHANDLER=" + handler);
+    if (const std::string kinds = hint(memory_kinds_key); !kinds.empty())
+        program.variables.push_back("TERN_MEMORY_ALLOC_KINDS=" + kinds);
     return program;
 }
 

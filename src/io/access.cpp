@@ -1,6 +1,8 @@
 #include "io/access.hpp"
 
 #include "base/breach.hpp"
+#include "gpu/memory.hpp"
+#include "io/device.hpp"
 #include "io/independent.hpp"
 #include "io/inspector.hpp"
 #include "io/two_phase.hpp"
@@ -20,7 +22,10 @@ public:
     TransferSeries(const Transfer& whole, Count file_bytes, Count longest = 0)
         : whole_(whole), rest_(file_bytes), longest_(longest) {
         const Representation& representation = whole.view.representation();
-        if (file_bytes > 0 && representation.converts()) converter_ = representation.make_converter(whole.data);
+        if (file_bytes > 0 && gpu::on_device(whole.data))
+            converter_ = make_device_converter(whole.data, representation);
+        else if (file_bytes > 0 && representation.converts())
+            converter_ = representation.make_converter(whole.data);
     }
 
     bool finished() const { return rest_ == 0; }

@@ -93,6 +93,7 @@ Ref<File> File::open(Communicator& comm, std::string_view name, FileMode mode, c
     file->hints_.processes = file->size();
     file->hints_.machines = machines_of(coll::ContextState::of(*file).geometry);
     file->hints_.update(info);
+    file->memory_kinds_.update(info);
     file->serve(comm);
     try {
         file->require_same(static_cast<Count>(mode), "amode");
@@ -208,7 +209,7 @@ Ref<Info> File::info() const {
     Ref<Info> info = make<Info>();
     info->set("filename", name);
     hints_.report(*info);
-    info->set("mpi_memory_alloc_kinds", supported_memory_kinds);
+    memory_kinds_.report(*info, group());
     return info;
 }
 
@@ -230,6 +231,7 @@ void File::set_view(Offset displacement, Datatype& etype, Datatype& filetype, st
     view_ = view;
     pointer_ = 0;
     hints_.update(info);
+    memory_kinds_.update(info);
 }
 
 Count File::position() const {

@@ -99,6 +99,7 @@ private:
     FileMode mode_;
     SystemFile system_;
     FileHints hints_;
+    MemoryKinds memory_kinds_;
     Ref<View> view_;
     bool atomic_ = false;
     std::optional<Exclusion> exclusion_;  // from the first time in atomic mode on

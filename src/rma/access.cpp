@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/breach.hpp"
+#include "gpu/anywhere.hpp"
 #include "rma/coverage.hpp"
 #include "rma/inspector.hpp"
 
@@ -116,6 +117,14 @@ void accumulate_directly(Elements piece, const Op& op, const Buffer* operand, co
     }
 }
 
+[[gnu::noinline]] void accumulate_through_host(const Elements& elements, const Op& op, const Buffer* operand,
+                                               const Buffer* result) {
+    const gpu::HostCopy in(operand ? *operand : no_data()), out(result ? *result : no_data());
+    in.fetch();
+    accumulate_directly(elements, op, operand ? &in.buffer() : nullptr, result ? &out.buffer() : nullptr);
+    out.store(elements.bytes);
+}
+
 // For a direct update. A single word paves the way for the inline path.
 UpdateGuard& guard_for(Window& window, Target& target, const Extent& extent) {
     UpdateGuard& guard = window.locks_of(target).control().updates;
@@ -130,7 +139,9 @@ void accumulate_admitted(Window& window, Target& target, const Extent& extent, C
     if (window.reaches(target)) {
         UpdateGuard& guard = guard_for(window, target, extent);
         window.has_stored = true;
-        return accumulate_directly({memory_of(target, extent), 0, bytes, guard, alone}, op, operand, result);
+        const Elements elements{memory_of(target, extent), 0, bytes, guard, alone};
+        if (gpu::may_have_driver()) return accumulate_through_host(elements, op, operand, result);
+        return accumulate_directly(elements, op, operand, result);
     }
     window.client_to(target).accumulate(operand, result, extent, bytes, op, alone);
 }
@@ -148,7 +159,7 @@ void put_slowly(Window& window, const Buffer& origin, const Location& to) try {
     if (!extent || origin.bytes() == 0) return;
     if (window.reaches(target)) {
         window.has_stored = true;
-        copy(origin, memory_of(target, *extent));
+        gpu::copy_anywhere(origin, memory_of(target, *extent));
     } else {
         window.client_to(target).put(origin, *extent);
     }
@@ -166,7 +177,8 @@ void get_slowly(Window& window, const Buffer& origin, const Location& from) try 
     const std::optional<Extent> extent = admit(window, target, from);
     announce_access(window, AccessKind::get, from);
     if (!extent) return;
-    window.reaches(target) ? copy(memory_of(target, *extent), origin) : window.client_to(target).get(origin, *extent);
+    window.reaches(target) ? gpu::copy_anywhere(memory_of(target, *extent), origin)
+                           : window.client_to(target).get(origin, *extent);
     if (window_inspector) window_inspector->accessed(window, {WindowAccess::Kind::get, target, *extent, {}, origin});
 } catch (const Error& error) {
     defer_failure(error);

@@ -4,9 +4,12 @@
 
 #include "base/breach.hpp"
 #include "datatype/cursor.hpp"
+#include "gpu/anywhere.hpp"
 
 namespace tern {
 namespace {
+
+constexpr std::size_t largest_comparable = 16;
 
 void update_plainly(const Elements& elements, const Op& op, const std::byte* operand, std::byte* previous) {
     const auto size = static_cast<std::size_t>(elements.bytes);
@@ -42,11 +45,58 @@ void swap_word(std::byte* address, const std::byte* desired, const std::byte* ex
     std::memcpy(previous, &old, sizeof old);
 }
 
+// Only the owner reaches memory on a device, so its latch makes this atomic.
+[[gnu::noinline]] void update_on_device(const Elements& elements, const Op& op, const std::byte* operand,
+                                        std::byte* previous) {
+    Datatype& element = predefined(elements.memory.type->element());
+    const Count count = elements.bytes / element.size();
+    const auto memory = std::make_unique_for_overwrite<std::byte[]>(count * element.extent());
+    const Buffer values = Buffer::of(memory.get(), count, element);
+    if (previous || op.which() != PredefinedOp::replace)
+        gpu::copy(elements.memory, elements.position, values, 0, elements.bytes);
+    update_plainly({values, 0, elements.bytes, elements.guard}, op, operand, previous);
+    if (op.which() != PredefinedOp::no_op) gpu::copy(values, 0, elements.memory, elements.position, elements.bytes);
+}
+
+void swap_on_host(const Elements& element, const std::byte* desired, const std::byte* expected, std::byte* previous,
+                  bool announced) {
+    std::byte* address = element.memory.data();
+    const int size = word_size(predefined(element.memory.type->element()));
+    const bool is_word = size != 0 && is_aligned(address, size);
+    std::optional<Latched> latched;
+    if (!is_word || !announced) latched.emplace(element.guard.latch);
+    if (is_word)
+        return (size == 8 ? swap_word<std::uint64_t> : swap_word<std::uint32_t>)(address, desired, expected, previous);
+
+    // Programs pass one variable as both an input and the result.
+    std::byte old[largest_comparable];
+    std::memcpy(old, address, element.bytes);
+    if (std::memcmp(old, expected, element.bytes) == 0) std::memcpy(address, desired, element.bytes);
+    std::memcpy(previous, old, element.bytes);
+}
+
+[[gnu::noinline]] void swap_anywhere(const Elements& element, const std::byte* desired, const std::byte* expected,
+                                     std::byte* previous, bool announced) {
+    const auto one = [&](const std::byte* value) { return Buffer::of_bytes(value, element.bytes); };
+    std::byte wanted[largest_comparable], condition[largest_comparable], old[largest_comparable];
+    gpu::copy(one(desired), one(wanted));
+    gpu::copy(one(expected), one(condition));
+    if (gpu::on_device(element.memory)) {
+        const Latched latched(element.guard.latch);
+        gpu::copy(element.memory, one(old));
+        if (std::memcmp(old, condition, element.bytes) == 0) gpu::copy(one(wanted), element.memory);
+    } else {
+        swap_on_host(element, wanted, condition, old, announced);
+    }
+    gpu::copy(one(old), one(previous));
+}
+
 }  // namespace
 
 void update_atomically(const Elements& elements, const Op& op, const std::byte* operand, std::byte* previous) {
     if (elements.bytes == 0) return;
     const Latched latched(elements.guard.latch);
+    if (gpu::on_device(elements.memory)) return update_on_device(elements, op, operand, previous);
     // The owner may be polling a single word with loads.
     const bool by_words = elements.bytes <= 8 || (elements.guard.has_lock_free_words && !elements.alone);
     switch (by_words ? word_size(predefined(elements.memory.type->element())) : 0) {
@@ -68,19 +118,7 @@ void check_comparable(const Datatype& type) {
 
 void swap_if_equal(const Elements& element, const std::byte* desired, const std::byte* expected, std::byte* previous,
                    bool announced) {
-    std::byte* address = element.memory.data();
-    const int size = word_size(predefined(element.memory.type->element()));
-    const bool is_word = size != 0 && is_aligned(address, size);
-    std::optional<Latched> latched;
-    if (!is_word || !announced) latched.emplace(element.guard.latch);
-    if (is_word)
-        return (size == 8 ? swap_word<std::uint64_t> : swap_word<std::uint32_t>)(address, desired, expected, previous);
-
-    // Programs pass one variable as both an input and the result.
-    std::byte old[16];
-    std::memcpy(old, address, element.bytes);
-    if (std::memcmp(old, expected, element.bytes) == 0) std::memcpy(address, desired, element.bytes);
-    std::memcpy(previous, old, element.bytes);
+    (gpu::may_have_driver() ? swap_anywhere : swap_on_host)(element, desired, expected, previous, announced);
 }
 
 }  // namespace tern

@@ -4,6 +4,7 @@
 
 #include "datatype/serial.hpp"
 #include "engine/outbox.hpp"
+#include "gpu/anywhere.hpp"
 #include "rma/kernel_access.hpp"
 
 namespace tern {
@@ -21,7 +22,9 @@ constexpr int most_short_kernel_accesses = 16;
 class ResultPiece final : public Operation, public Sink {
 public:
     ResultPiece(const Buffer& result, Count position) : result_(result), type_(result.type), position_(position) {}
-    void consume(Count offset, std::span<const std::byte> piece) override { result_.unpack(position_ + offset, piece); }
+    void consume(Count offset, std::span<const std::byte> piece) override {
+        gpu::unpack_anywhere(result_, position_ + offset, piece);
+    }
 
 private:
     Buffer result_;
@@ -97,6 +100,7 @@ Shape Client::address(Order& order, const Extent& target, Count position) {
 
 // Not while orders are under way, so that an origin's accesses still take effect in sequence.
 bool Client::try_without_order(OneSided direction, const Buffer& origin, const Extent& target, Count bytes) {
+    if (gpu::on_device(origin)) return false;
     if (!on_this_machine_) return try_through_adapter(direction, origin, target, bytes);
     if (unconfirmed_ || !idle()) return false;
     const transport::Route& route = window_.shard().peer(window_.group()[rank_]).route;
@@ -165,7 +169,8 @@ void Client::put(const Buffer& origin, const Extent& target) {
                 .flushes = !is_long && foresee_flush(),
                 .bytes = origin.bytes()};
     const Shape shape = address(order, simplified(target), 0);
-    if (!is_long) return send(order, shape, order.bytes, [&](std::span<std::byte> to) { origin.pack(0, to); });
+    if (!is_long)
+        return send(order, shape, order.bytes, [&](std::span<std::byte> to) { gpu::pack_anywhere(origin, 0, to); });
 
     order.ticket = window_.new_ticket();
     track(&post_receive(no_data(), rank_, answer_label(order.ticket), window_));
@@ -195,7 +200,7 @@ void Client::accumulate(const Buffer* operand, const Buffer* result, const Exten
                     .bytes = std::min(most, bytes - position)};
         const Shape shape = address(order, target, position);
         send(order, shape, operand ? order.bytes : 0, [&](std::span<std::byte> to) {
-            if (operand) operand->pack(position, to);
+            if (operand) gpu::pack_anywhere(*operand, position, to);
         });
         if (result && order.bytes == bytes) {
             expect_reply(post_receive(*result, rank_, reply_label, window_));
@@ -215,8 +220,8 @@ void Client::compare_and_swap(const std::byte* desired, const std::byte* expecte
     Order order{.kind = OrderKind::compare_and_swap, .bytes = target.type->size()};
     const Shape shape = address(order, target, 0);
     send(order, shape, 2 * order.bytes, [&](std::span<std::byte> to) {
-        std::memcpy(to.data(), desired, order.bytes);
-        std::memcpy(to.data() + order.bytes, expected, order.bytes);
+        gpu::pack_anywhere(Buffer::of_bytes(desired, order.bytes), 0, to.first(order.bytes));
+        gpu::pack_anywhere(Buffer::of_bytes(expected, order.bytes), 0, to.last(order.bytes));
     });
     expect_reply(post_receive(Buffer::of_bytes(result, order.bytes), rank_, reply_label, window_));
 }

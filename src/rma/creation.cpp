@@ -5,6 +5,7 @@
 #include "coll/collective.hpp"
 #include "comm/agreement.hpp"
 #include "comm/communicator.hpp"
+#include "gpu/memory.hpp"
 #include "launch/job.hpp"
 #include "rma/failure.hpp"
 #include "rma/inspector.hpp"
@@ -70,7 +71,7 @@ void publish_own_part(Window& window) {
     const Count size = own.bounds.size;
     own.part = &part;
     own.bounds.at_bottom = !own.base && window.flavor == Flavor::create;
-    own.mapped_size = reach_of_inline_paths(own.base ? size : 0);
+    own.mapped_size = reach_of_inline_paths(own.base && !gpu::on_device(own.base) ? size : 0);
     window.control = WindowMemory(sizeof(Control), alignof(Control));
     own.locks = {*reinterpret_cast<Control*>(window.control.address), size};
     const auto place = transport::SharedHeap::place_in_any(own.base, size);

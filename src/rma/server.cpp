@@ -5,6 +5,7 @@
 
 #include "datatype/serial.hpp"
 #include "engine/engine.hpp"
+#include "gpu/anywhere.hpp"
 #include "launch/job.hpp"
 #include "p2p/batch.hpp"
 #include "rma/atomics.hpp"
@@ -117,7 +118,7 @@ private:
     void put() {
         require(std::ssize(data_) == order_.bytes && shape_.position == 0);
         const Buffer memory = locate();
-        memory.unpack(0, data_.first(order_.bytes));
+        gpu::unpack_anywhere(memory, 0, data_.first(order_.bytes));
         if (order_.flushes) acknowledge();
     }
 
@@ -145,7 +146,7 @@ private:
 
     void expose() {
         std::optional<transport::Registration>& registration = window_.registration;
-        if (!registration && own_.base && own_.bounds.size > 0)
+        if (!registration && own_.base && own_.bounds.size > 0 && !gpu::on_device(own_.base))
             registration = window_.shard().transport.register_memory(std::span(own_.base, own_.bounds.size),
                                                                      transport::RemoteAccess::read_and_write);
         const transport::RemoteBuffer memory = registration ? registration->remote : transport::RemoteBuffer{};

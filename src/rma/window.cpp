@@ -4,7 +4,6 @@
 #include <cassert>
 
 #include "coll/collective.hpp"
-#include "comm/hints.hpp"
 #include "launch/text.hpp"
 #include "rma/coverage.hpp"
 #include "rma/inspector.hpp"
@@ -158,6 +157,7 @@ void Window::update_hints(const Info* info) {
 
 void Window::note_hints(const Info* info) {
     if (!info) return;
+    memory_kinds_.update(info);
     for (const WindowHint& hint : window_hints) {
         const auto value = info->get(hint.key);
         if (!value || !is_legal(hint, *value)) continue;
@@ -171,7 +171,7 @@ Ref<Info> Window::describe_hints() const {
     for (const WindowHint& hint : window_hints)
         info->set(hint.key, hints_ ? hints_->get(hint.key).value_or(hint.usual) : hint.usual);
     if (flavor == Flavor::shared) info->set("alloc_shared_noncontig", noncontiguous ? "true" : "false");
-    info->set("mpi_memory_alloc_kinds", supported_memory_kinds);
+    memory_kinds_.report(*info, group());
     info->set("tern_allocated_bytes", std::to_string(memory.block.memory().size() + control.block.memory().size()));
     return info;
 }

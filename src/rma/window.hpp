@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "base/attributes.hpp"
+#include "comm/memory_kinds.hpp"
 #include "rma/attachments.hpp"
 #include "rma/server.hpp"
 #include "rma/targets.hpp"
@@ -145,6 +146,7 @@ private:
     std::unique_ptr<Error> failure_;
     std::unique_ptr<Attachments> attachments_;
     Ref<Info> hints_;  // those that the program has set
+    MemoryKinds memory_kinds_;
 };
 
 // These are collective. `info` may be null.

@@ -163,6 +163,8 @@ constexpr Flag flags[] = {
     {"usize", "-usize N", "set MPI_UNIVERSE_SIZE", [](Parser& p) { p.options.universe_size = p.count(); }},
     {"initial-errhandler", "-initial-errhandler NAME", "mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return",
      [](Parser& p) { p.options.variables.push_back("TERN_INITIAL_ERRHANDLER=" + p.value()); }},
+    {"memory-alloc-kinds", "-memory-alloc-kinds LIST", "request kinds of memory, such as system,cuda:device",
+     [](Parser& p) { p.options.variables.push_back("TERN_MEMORY_ALLOC_KINDS=" + p.value()); }},
     {"configfile app", "-configfile FILE", "read the programs from FILE, one a line",
      [](Parser& p) { p.include_file(); }},
     {"help h", "--help", "show this text", [](Parser& p) { p.options.answer = help_text(); }},
@@ -174,7 +176,7 @@ constexpr Flag flags[] = {
     {"prefix demux", "", "", [](Parser& p) { p.value(); }},
     // These would change the job.
     {"enable-x nooversubscribe print-all-exitcodes", "", "", [](Parser& p) { p.ignore(); }},
-    {"genvlist envlist arch soft file rmk membind memory-alloc-kinds", "", "",
+    {"genvlist envlist arch soft file rmk membind", "", "",
      [](Parser& p) { p.ignore(fmt::format(" {:?}", p.value())); }},
 };
 

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/system.hpp"
+#include "gpu/memory.hpp"
 
 namespace tern::tool {
 namespace {
@@ -66,7 +67,7 @@ std::uintptr_t callers_stack_pointer() {
 
 void check_addresses(const Buffer& buffer, const CallSite& site) {
     if (buffer.count == 0 || buffer.bytes() == 0) return;
-    check_mapping(buffer, site);
+    if (!gpu::on_device(buffer)) check_mapping(buffer, site);
     check_alignment(buffer, site);
 }
 

@@ -8,6 +8,7 @@
 
 #include "comm/communicator.hpp"
 #include "engine/engine.hpp"
+#include "gpu/memory.hpp"
 #include "launch/job.hpp"
 #include "rma/window.hpp"
 #include "survey/code_place.hpp"
@@ -126,6 +127,9 @@ Ledger Ledger::measure() {
     ledger[Purpose::communicators] = on_heap(communicator_memory());
     ledger[Purpose::windows] = window_memory();
     ledger[Purpose::trace] = on_heap(trace_memory());
+    const gpu::Holdings for_gpus = gpu::holdings();
+    ledger[Purpose::pinned] = {for_gpus.pinned, for_gpus.pinned};
+    ledger[Purpose::device] = {for_gpus.device, 0};
     return ledger;
 }
 

@@ -9,7 +9,7 @@
 
 namespace tern::tool {
 
-enum class Purpose { code, rings, queues, datatypes, communicators, windows, trace, network };
+enum class Purpose { code, rings, queues, datatypes, communicators, windows, trace, network, pinned, device };
 
 inline constexpr NameAndHelp purposes[] = {
     {"code", "the library's code and static data"},
@@ -20,6 +20,8 @@ inline constexpr NameAndHelp purposes[] = {
     {"windows", "windows and MPI_Alloc_mem, with padding"},
     {"trace", "trace buffers"},
     {"network", "libfabric, its libraries and the network's buffers"},
+    {"pinned", "the pinned buffers through which GPU memory is copied"},
+    {"device", "scratch memory on GPUs, which is never resident on the host"},
 };
 
 struct MemoryUse {

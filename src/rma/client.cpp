@@ -173,7 +173,7 @@ void Client::put(const Buffer& origin, const Extent& target) {
         return send(order, shape, order.bytes, [&](std::span<std::byte> to) { gpu::pack_anywhere(origin, 0, to); });
 
     order.ticket = window_.new_ticket();
-    track(&post_receive(no_data(), rank_, answer_label(order.ticket), window_));
+    track(&post_receive(Buffer::of_bytes(&fault_, sizeof fault_), rank_, answer_label(order.ticket), window_));
     send(order, shape);
     track(post_send(origin, rank_, long_data_label(order.ticket), window_));
 }
@@ -287,7 +287,7 @@ void Client::take_fault(Fault& first) {
 
 void Client::track(Request* request) {
     if (!request) return;
-    if (!request->active()) return request->destroy();
+    if (!request->active()) return finish_with(*request);
     const bool receives = request->phase >= Phase::posted && request->phase <= Phase::answering;
     receives ? continue_receive_in_background(*request) : continue_send_in_background(*request);
     adopt(*request);
@@ -299,10 +299,16 @@ void Client::adopt(Request& request) {
     ++transfers_;
 }
 
+void Client::finish_with(Request& transfer) {
+    if (transfer.error && !is_failure(transfer.error->error_class()) && fault_.error_class == ErrorClass::success)
+        fault_ = Fault::of(*transfer.error);
+    transfer.destroy();
+}
+
 void Client::completed(Request& request) {
     pending_.remove(request);
     if (request.error && is_failure(request.error->error_class())) window_.give_up(*request.error);
-    request.destroy();
+    finish_with(request);
     --transfers_;
     while (!pending_.empty() && is_marker(*pending_.first())) {
         Request& marker = *pending_.pop_front();

@@ -69,6 +69,7 @@ private:
     bool try_through_adapter(OneSided direction, const Buffer& origin, const Extent& target, Count bytes);
     void adopt(Request& request);
     void track(Request* request);
+    void finish_with(Request& transfer);
     void wait_for_room();
     void expect_reply(Request& receive);
     void expect_acknowledgement();

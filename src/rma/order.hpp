@@ -12,7 +12,7 @@ namespace tern {
 enum class OrderKind : std::uint8_t {
     describe,  // a piece of the serialised type that a later order will use
     put,
-    long_put,  // the data follows under the order's ticket, and is acknowledged under it
+    long_put,  // the data follows under the order's ticket, and a flush's reply comes under it
     get,
     accumulate,
     get_accumulate,
@@ -56,6 +56,12 @@ inline constexpr Count most_order_data = longest_piece - sizeof(Order) - sizeof(
 
 // The first error that an origin's orders met since its last flush.
 struct Fault {
+    static Fault of(const Error& error) {
+        Fault fault{error.error_class()};
+        std::string_view(error.what()).copy(fault.message, sizeof fault.message - 1);
+        return fault;
+    }
+
     ErrorClass error_class = ErrorClass::success;
     char message[156];
 };

@@ -22,12 +22,16 @@ std::unordered_map<ContextId, Window*>& served_windows() {
 
 Task take_long_put(Ref<Window> window, int origin, int ticket, Buffer memory) {
     Batch batch(*window, long_data_label(ticket));
+    std::optional<Fault> fault;
     batch.receive(memory, origin);
     try {
         co_await batch;
-    } catch (const Error&) {  // the data of a refused order is cut to nothing
+    } catch (const Error& error) {
+        // The data of a refused order is cut to nothing.
+        if (memory.count > 0 && !is_failure(error.error_class())) fault = Fault::of(error);
     }
-    send_and_forget(no_data(), origin, answer_label(ticket), *window);
+    send_and_forget(fault ? Buffer::of_bytes(&*fault, sizeof *fault) : no_data(), origin, answer_label(ticket),
+                    *window);
 }
 
 // One order, from its arrival to its reply.
@@ -106,10 +110,7 @@ private:
             window_.check_bounds(own_, {order_.offset, count, &type});
             return Buffer::of(displace(own_.base, order_.offset), count, type);
         } catch (const Error& error) {
-            if (Fault& fault = origin_state().fault; fault.error_class == ErrorClass::success) {
-                fault = {error.error_class()};
-                std::string_view(error.what()).copy(fault.message, sizeof fault.message - 1);
-            }
+            if (Fault& fault = origin_state().fault; fault.error_class == ErrorClass::success) fault = Fault::of(error);
             order_.bytes = 0;
             return no_data();
         }

@@ -24,24 +24,24 @@ struct Case {
     void* or_in_place_at_root(int* buffer) const { return in_place && root == rank ? MPI_IN_PLACE : buffer; }
 };
 
-#define RUN(Name, name, ...)                                             \
-    [&](const Case& c, [[maybe_unused]] int* out, int* in) {             \
-        MPI_Request request = MPI_REQUEST_NULL;                          \
-        if (c.form == Form::blocking) MPI_##Name(__VA_ARGS__, c.comm);   \
+#define RUN(Name, name, ...)                                                         \
+    [&](const Case& c, [[maybe_unused]] int* out, int* in) {                         \
+        MPI_Request request = MPI_REQUEST_NULL;                                      \
+        if (c.form == Form::blocking) MPI_##Name(__VA_ARGS__, c.comm);               \
         if (c.form == Form::nonblocking) MPI_I##name(__VA_ARGS__, c.comm, &request); \
-        if (c.form == Form::persistent) {                                \
-            MPI_##Name##_init(__VA_ARGS__, c.comm, MPI_INFO_NULL, &request); \
-            MPI_Start(&request), MPI_Wait(&request, MPI_STATUS_IGNORE);  \
-            MPI_Start(&request);                                         \
-        }                                                                \
-        MPI_Wait(&request, MPI_STATUS_IGNORE);                           \
-        if (c.form == Form::persistent) MPI_Request_free(&request);      \
+        if (c.form == Form::persistent) {                                            \
+            MPI_##Name##_init(__VA_ARGS__, c.comm, MPI_INFO_NULL, &request);         \
+            MPI_Start(&request), MPI_Wait(&request, MPI_STATUS_IGNORE);              \
+            MPI_Start(&request);                                                     \
+        }                                                                            \
+        MPI_Wait(&request, MPI_STATUS_IGNORE);                                       \
+        if (c.form == Form::persistent) MPI_Request_free(&request);                  \
     }
 #define ONE(buffer) buffer, c.count, c.type
 #define EACH(buffer) buffer, c.counts.data(), c.starts.data(), c.type
 #define TYPED(buffer, starts) buffer, c.counts.data(), c.starts.data(), c.types.data()
 
-using Run = std::function<void(const Case&, int* out, int* in)>;
+using Caller = std::function<void(const Case&, int* out, int* in)>;
 enum class Among { group, two_groups, ring };
 enum class Width { one_block, all_blocks };
 
@@ -59,7 +59,7 @@ MPI_Comm make_communicator(Among among) {
 }
 
 // Ranks take turns with the kinds of memory, so they seldom agree.
-void compare_case(const Run& run, const Case& c, int ints, int turn) {
+void compare_case(const Caller& run, const Case& c, int ints, int turn) {
     std::vector<int> out = sequence(ints, 1000 * rank), in = sequence(ints, -77 * rank);
     const Array from(turn % 3 == 0 ? Memory::device : all_memories[(turn + rank) % 6], out);
     const Array to(turn % 3 == 0 ? Memory::device : all_memories[(turn / 2 + 2 * rank) % 6], in);
@@ -70,7 +70,7 @@ void compare_case(const Run& run, const Case& c, int ints, int turn) {
 }
 
 // Big jobs are here for the algorithms that bundle short blocks.
-void compare(const Run& run, Width width = Width::all_blocks, Among among = Among::group) {
+void compare(const Caller& run, Width width = Width::all_blocks, Among among = Among::group) {
     static int turn = 0;
     MPI_Comm comm = make_communicator(among);
     MPI_Datatype spaced = MPI_DATATYPE_NULL;
@@ -81,8 +81,9 @@ void compare(const Run& run, Width width = Width::all_blocks, Among among = Amon
     for (const int count : size > 8 ? std::vector{3, 3} : std::vector{0, 3, 3, 3, 3, 3, 5000, 5000, longest}) {
         turn++;
         const int stride = turn % 5 < 2 ? 2 : 1;
-        Case c{comm, Form(turn / 2 % 3), count, stride == 2 ? spaced : MPI_INT, turn % size,
-               among == Among::group && turn % 7 < 2};
+        Case c{comm,        Form(turn / 2 % 3),
+               count,       stride == 2 ? spaced : MPI_INT,
+               turn % size, among == Among::group && turn % 7 < 2};
         if (among == Among::two_groups) c.root = rank == 0 ? MPI_ROOT : rank % 2 == 0 ? MPI_PROC_NULL : 0;
         for (int block = blocks - 1; block >= 0; block--) {
             c.counts.push_back(count);
@@ -127,7 +128,7 @@ TEST(Collectives, AllToAll) {
 }
 
 TEST(Collectives, Neighbours) {
-    for (const Run& run : std::initializer_list<Run>{
+    for (const Caller& run : std::initializer_list<Caller>{
              RUN(Neighbor_allgather, neighbor_allgather, ONE(out), ONE(in)),
              RUN(Neighbor_allgatherv, neighbor_allgatherv, ONE(out), EACH(in)),
              RUN(Neighbor_alltoall, neighbor_alltoall, ONE(out), ONE(in)),

@@ -12,7 +12,8 @@ enum class Flavor { allocated, created, dynamic };
 // Each rank's part starts as 0, 1, 2 and so on. All ranks hold locks on all parts.
 class TestWindow {
 public:
-    TestWindow(Flavor flavor, Memory memory, int count) : flavor_(flavor), part_(memory, sequence(count)), bases_(size) {
+    TestWindow(Flavor flavor, Memory memory, int count)
+        : flavor_(flavor), part_(memory, sequence(count)), bases_(size) {
         const MPI_Aint bytes = count * static_cast<MPI_Aint>(sizeof(int));
         if (flavor == Flavor::allocated) {
             int* base = nullptr;
@@ -106,7 +107,8 @@ TEST(Windows, PutAndGet) {
 
                 MPI_Get(in.data(), 1, spaced.type, target, window.at(target), 1, spaced.type, window.win);
                 window.complete();
-                EXPECT_TRUE(in.read() == changed(std::vector(2 * count, -1), count, 2, [&](int i) { return first + i; }));
+                EXPECT_TRUE(in.read() ==
+                            changed(std::vector(2 * count, -1), count, 2, [&](int i) { return first + i; }));
                 MPI_Request request = MPI_REQUEST_NULL;
                 MPI_Rget(in.data(), 2 * count, MPI_INT, target, window.at(target), 2 * count, MPI_INT, window.win,
                          &request);
@@ -123,15 +125,17 @@ TEST(Windows, AccumulatesOfAllRanksAddUp) {
             const EveryOther spaced(count);
             const Array out(memory, sequence(2 * count)), old(memory, 2 * count, -1);
             for (int target = 0; target < size; target++)
-                MPI_Accumulate(out.data(), count, MPI_INT, target, window.at(target), count, MPI_INT, MPI_SUM, window.win);
+                MPI_Accumulate(out.data(), count, MPI_INT, target, window.at(target), count, MPI_INT, MPI_SUM,
+                               window.win);
             const std::vector<int> sums = changed(sequence(2 * count), count, 1, [](int i) { return i * (size + 1); });
             EXPECT_TRUE(window.own_part() == sums);
 
             const int target = next_rank();
-            MPI_Get_accumulate(out.data(), 1, spaced.type, old.data(), 1, spaced.type, target,
-                               window.at(target), 1, spaced.type, MPI_REPLACE, window.win);
+            MPI_Get_accumulate(out.data(), 1, spaced.type, old.data(), 1, spaced.type, target, window.at(target), 1,
+                               spaced.type, MPI_REPLACE, window.win);
             EXPECT_TRUE(window.own_part() == changed(sums, count, 2, [](int i) { return 2 * i; }));
-            EXPECT_TRUE(old.read() == changed(std::vector(2 * count, -1), count, 2, [&](int i) { return sums[2 * i]; }));
+            EXPECT_TRUE(old.read() ==
+                        changed(std::vector(2 * count, -1), count, 2, [&](int i) { return sums[2 * i]; }));
         });
 }
 
@@ -171,4 +175,23 @@ TEST(Windows, PairsWithPaddingAccumulateUnderFences) {
     MPI_Win_fence(0, win);
     MPI_Win_free(&win);
     for (const Pair& pair : part.read()) EXPECT_EQ(pair.index, rank == 0 ? 9 + size : -1);
+}
+
+TEST(Windows, AFailedCopyIsAnErrorOfTheFlush) {
+    NEEDS_STAND_IN();
+    constexpr int count = 100'000;
+    const TestWindow window(Flavor::created, Memory::device, count);
+    const Array data(Memory::device, count, 0);
+    MPI_Win_set_errhandler(window.win, MPI_ERRORS_RETURN);
+    for (const int failing : {0, 1}) {
+        if (rank == failing) fail_driver_call("cuStreamSynchronize", 214, 1);
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (rank == 0) {
+            failing == 0 ? MPI_Get(data.data(), count, MPI_INT, 1, 0, count, MPI_INT, window.win)
+                         : MPI_Put(data.data(), count, MPI_INT, 1, 0, count, MPI_INT, window.win);
+            const std::string text = text_of(MPI_Win_flush(1, window.win));
+            EXPECT_NE(text.find("CUDA_ERROR_ECC_UNCORRECTABLE"), std::string::npos) << text;
+        }
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
 }

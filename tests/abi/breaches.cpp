@@ -1,4 +1,6 @@
 // Arguments that the standard forbids, but that MPICH or Open MPI takes. They work, and are errors under --check.
+#include <dlfcn.h>
+
 #include "abi.hpp"
 
 namespace {
@@ -111,9 +113,10 @@ TEST(UnusedArguments, MayBeAnything) {
     MPI_Comm_free(&lonely);
 }
 
-TEST(GpuMemory, IsNotSupported) {
+TEST(GpuMemory, IsNotSupportedWithoutADriver) {
+    if (dlopen("libcuda.so.1", RTLD_LAZY)) GTEST_SKIP();
     int supported = 1;
-    MPIX_GPU_query_support(0, &supported);
+    MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &supported);
     EXPECT_EQ(supported, 0);
     for (auto* query :
          {MPIX_Query_cuda_support, MPIX_Query_rocm_support, MPIX_Query_hip_support, MPIX_Query_ze_support})

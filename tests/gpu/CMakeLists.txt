@@ -33,3 +33,15 @@ add_job_test(gpu.late_driver 3 ${on_stand_in} $<TARGET_FILE:gpu_lifetimes> --gte
 add_job_test(gpu.early_driver 3 ${on_stand_in} -genv LOAD_DRIVER_FIRST 1 $<TARGET_FILE:gpu_lifetimes>
              --gtest_filter=Contexts.*)
 add_job_test(gpu.lost_ranks 3 ${on_stand_in} --with-ft ulfm $<TARGET_FILE:gpu_lifetimes> --gtest_filter=LostRanks.*)
+
+# Other shapes of job have other algorithms.
+add_job_test(gpu.machines 5 ${on_stand_in} ${on_three_machines} $<TARGET_FILE:gpu_tests>
+             --gtest_filter=Collectives.Broadcast*:Collectives.AllToAll)
+add_job_test(gpu.bundles 33 ${on_stand_in} $<TARGET_FILE:gpu_tests>
+             --gtest_filter=Collectives.Broadcast*:Collectives.AllToAll)
+add_job_test(gpu.checked 2 ${on_stand_in} --check -memory-alloc-kinds cuda:managed,rocm
+             -genv KINDS_OF_WORLD cuda:managed,mpi,system,cuda $<TARGET_FILE:gpu_tests>
+             --gtest_filter=Collectives.Red*:Windows.Atomics:Files.Take*:Queries.*)
+
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+add_command_tests(gpu)

@@ -1,4 +1,5 @@
 // A collective must leave in any kind of memory what it leaves in the host's, where tests/coll checks it.
+#include <algorithm>
 #include <functional>
 
 #include "gpu/device.hpp"

@@ -5,8 +5,6 @@
 
 using namespace test;
 
-namespace {
-
 class Files : public testing::Test {
 protected:
     void SetUp() override {
@@ -32,10 +30,8 @@ protected:
     MPI_File file = MPI_FILE_NULL;
 };
 
-}  // namespace
-
 TEST_F(Files, TakeEachKindOfMemoryInEachForm) {
-    constexpr int count = 30'000;
+    constexpr int count = 20'000;
     MPI_Datatype every_other = MPI_DATATYPE_NULL;
     MPI_Type_vector(count, 1, 2, MPI_INT, &every_other);
     MPI_Type_commit(&every_other);

@@ -30,7 +30,7 @@ TEST(Queries, ObjectsHaveTheKindsOfTheirSession) {
     use_device();
     MPI_Info info = MPI_INFO_NULL, used = MPI_INFO_NULL;
     MPI_Comm_get_info(MPI_COMM_WORLD, &used);
-    EXPECT_EQ(take_value(used), "mpi,system,cuda");
+    EXPECT_EQ(take_value(used), std::getenv("KINDS_OF_WORLD") ?: "mpi,system,cuda");
 
     MPI_Session session;
     MPI_Group group;

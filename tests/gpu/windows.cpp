@@ -1,4 +1,5 @@
 // GPU memory as a window, and as the origin and result of accesses to any window.
+#include <algorithm>
 #include <functional>
 
 #include "gpu/device.hpp"

@@ -11,4 +11,10 @@
 #define OMPI_HAVE_MPIX_COMM_ACK_FAILED 1
 #define OMPI_HAVE_MPIX_COMM_ISHRINK 1
 
+/* MPIX_Query_cuda_support() tells whether this machine has the driver. */
+#define OMPI_HAVE_MPI_EXT_CUDA 1
+#define MPIX_CUDA_AWARE_SUPPORT 1
+#define OMPI_HAVE_MPI_EXT_ROCM 1
+#define MPIX_ROCM_AWARE_SUPPORT 0
+
 #endif

@@ -10,6 +10,15 @@
 #include "transport/fabric/network.hpp"
 
 namespace tern::transport {
+namespace {
+
+// Never destroyed, since an exit handler may call MPI.
+std::vector<ProcessId>& lost_before_network() {
+    static auto& processes = *new std::vector<ProcessId>;
+    return processes;
+}
+
+}  // namespace
 
 void Transport::open_first() {
     shared_memory_.open_first();
@@ -41,7 +50,7 @@ void Transport::open_network() {
     } catch (const Error& error) {
         fail(error.error_class(), "{}{}", error.what(), launch::tight_limits());
     }
-    for (const ProcessId process : std::exchange(lost_before_network_, {})) network_->lose(process);
+    for (const ProcessId process : std::exchange(lost_before_network(), {})) network_->lose(process);
     has_rdma_ = network_->has_rdma();
     has_network_.store(true, std::memory_order_relaxed);
     // A sleeping thread must now listen to the network too.
@@ -110,7 +119,7 @@ void Transport::send_bulk(Route& route, BulkTicket ticket, std::span<std::byte> 
 
 void Transport::lose(ProcessId process) {
     if (network_) return network_->lose(process);
-    lost_before_network_.push_back(process);
+    lost_before_network().push_back(process);
 }
 
 std::string Transport::contact() {

@@ -144,7 +144,6 @@ private:
     bool has_rdma_ = false;
     bool is_exiting_ = false;
     NetworkPacer pacer_;
-    std::vector<ProcessId> lost_before_network_;
 };
 
 }  // namespace tern::transport

@@ -7,7 +7,7 @@
 namespace test {
 namespace {
 
-int spawn(std::string part, int count, MPI_Comm parents, Comm& children) {
+int spawn(const std::string& part, int count, MPI_Comm parents, Comm& children) {
     std::string enable = "--gtest_also_run_disabled_tests", filter = "--gtest_filter=DISABLED_Child." + part;
     char* words[] = {enable.data(), filter.data(), nullptr};
     return MPI_Comm_spawn(std::filesystem::canonical("/proc/self/exe").c_str(), words, count, MPI_INFO_NULL, 0, parents,

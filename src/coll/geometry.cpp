@@ -63,7 +63,7 @@ Geometry::Geometry(const Group& group)
     // Members of several jobs do not know each other's machines.
     if (!within_this_job(group)) return;
     if (job.placement.machine_count() > 1) {
-        const bool is_world = group.is_range() && group.stride() == 1 && size_ == job.size;
+        const bool is_world = is_whole_job(group, job.size);
         placement_ = is_world ? &job.placement : &own_placement_.emplace(placement_of(group, job.placement));
     }
     const int machines = placement_ ? placement_->machine_count() : 1;

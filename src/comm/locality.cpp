@@ -20,21 +20,11 @@ Color color_in_job(std::uint32_t job, int number) { return Color{job} << 31 | nu
 // Only the ranks of one job share memory.
 Color machine_color() { return color_in_job(launch::job().id, launch::job().machine); }
 
-Ref<Group> members_on_this_machine(const Group& group) {
-    const launch::Job& job = launch::job();
-    std::vector<int> ranks;
-    for (int index = 0; index < job.local_size; ++index)
-        if (const int rank = group.rank_of({job.id, job.rank_of_local(index)}); rank != undefined)
-            ranks.push_back(rank);
-    std::sort(ranks.begin(), ranks.end());
-    return include_ranks(group, ranks);
-}
-
 // Each machine splits its own members, unless some color spans machines. A process that takes part with
 // MPI_UNDEFINED cannot know whether one does, so all vote, which also makes them wait for each other.
 Ref<Communicator> split_machines(Communicator& comm, Color color, int key, bool spans_machines = false) {
     if (comm.is_inter()) return split_by_color(comm, color, key);
-    const Ref<Group> local = members_on_this_machine(comm.group());
+    const Ref<Group> local = include_ranks(comm.group(), ranks_on_this_machine(comm.group(), launch::job().placement));
     if (local->size() == comm.size()) return split_by_color(comm, color, key);
     coll::run_allreduce(&spans_machines, bytes_of(spans_machines), predefined(PredefinedOp::bor), comm,
                         coll::Form::internal);

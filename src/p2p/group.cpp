@@ -150,8 +150,28 @@ bool within_this_job(const Group& group) {
     return true;
 }
 
+bool is_whole_job(const Group& group, int job_size) {
+    return group.is_range() && group.stride() == 1 && group.size() == job_size;
+}
+
+std::vector<int> ranks_on_this_machine(const Group& group, const launch::Placement& job) {
+    const ProcessId own = this_process();
+    const int machine = job.machine_of(own.rank), seats = job.ranks_on(machine);
+    std::vector<int> ranks;
+    if (!group.is_list() && group.size() > seats) {
+        for (int seat = 0; seat < seats; ++seat)
+            if (const int rank = group.rank_of({own.job, job.rank_at({machine, seat})}); rank != undefined)
+                ranks.push_back(rank);
+        std::ranges::sort(ranks);
+    } else {
+        for (int rank = 0; rank < group.size(); ++rank)
+            if (group[rank].job == own.job && job.machine_of(group[rank].rank) == machine) ranks.push_back(rank);
+    }
+    return ranks;
+}
+
 launch::Placement placement_of(const Group& group, const launch::Placement& job) {
-    if (group.is_range() && group.stride() == 1 && group.size() == job.rank_count()) return job;
+    if (is_whole_job(group, job.rank_count())) return job;
     std::vector<int> numbers(job.machine_count(), -1), machines(group.size());
     for (int rank = 0, seen = 0; rank < group.size(); ++rank) {
         int& number = numbers[job.machine_of(group[rank].rank)];

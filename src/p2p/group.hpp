@@ -67,6 +67,12 @@ private:
 
 bool within_this_job(const Group& group);
 
+// Whether it holds all ranks of a job of that size, in their order.
+bool is_whole_job(const Group& group, int job_size);
+
+// The members that share this process's machine in a placement of its job, in rising order.
+std::vector<int> ranks_on_this_machine(const Group& group, const launch::Placement& job);
+
 // Where the members are, if all are ranks of a job that is placed so. Machines are numbered anew by their first
 // members.
 launch::Placement placement_of(const Group& group, const launch::Placement& job);

@@ -13,23 +13,10 @@
 namespace tern {
 namespace {
 
-// In rising order. The ranks of a shared window share memory even if their messages take the network.
-std::vector<int> ranks_on_this_machine(const Group& group, Flavor flavor) {
+// The ranks of a shared window share memory even if their messages take the network.
+const launch::Placement& placement_for(Flavor flavor) {
     const launch::Job& job = launch::job();
-    const launch::Placement& placement =
-        flavor == Flavor::shared && job.real_placement ? *job.real_placement : job.placement;
-    const int machine = placement.machine_of(job.rank), seats = placement.ranks_on(machine);
-    std::vector<int> ranks;
-    if (group.is_range() && group.size() > seats) {
-        for (int seat = 0; seat < seats; ++seat)
-            if (const int rank = group.rank_of({job.id, placement.rank_at({machine, seat})}); rank != undefined)
-                ranks.push_back(rank);
-        std::ranges::sort(ranks);
-    } else {
-        for (int rank = 0; rank < group.size(); ++rank)
-            if (group[rank].job == job.id && placement.machine_of(group[rank].rank) == machine) ranks.push_back(rank);
-    }
-    return ranks;
+    return flavor == Flavor::shared && job.real_placement ? *job.real_placement : job.placement;
 }
 
 void note_attributes(Window& window) {
@@ -125,7 +112,8 @@ Wish connect(Window& window, const Wish& own, Allocate allocate) {
     Wish all;
     std::optional<Error> error;
     try {
-        all = window.targets.directory.open(window, ranks_on_this_machine(window.group(), window.flavor), own);
+        all = window.targets.directory.open(window, ranks_on_this_machine(window.group(), placement_for(window.flavor)),
+                                            own);
         allocate(all);
         publish_own_part(window);
     } catch (const Error& caught) {
@@ -216,7 +204,7 @@ Ref<Window> allocate_window(Aint size, Aint unit, const Info* info, Communicator
 }
 
 Ref<Window> allocate_shared_window(Aint size, Aint unit, const Info* info, Communicator& comm) {
-    const std::vector<int> here = ranks_on_this_machine(comm.group(), Flavor::shared);
+    const std::vector<int> here = ranks_on_this_machine(comm.group(), placement_for(Flavor::shared));
     for (int rank = 0; rank < comm.size(); ++rank) {
         if (rank < std::ssize(here) && here[rank] == rank) continue;
         fail(ErrorClass::rma_shared, "rank {} shares no memory with this one; MPI_Comm_split_type finds those that do",

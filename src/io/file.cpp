@@ -107,7 +107,7 @@ Ref<File> File::open(Communicator& comm, std::string_view name, FileMode mode, c
         if (file->counters_) file->counters_->abandon();
         throw;
     }
-    file->serve(*file);  // in place of the communicator
+    file->leave_parent();
     return file;
 }
 

@@ -93,8 +93,9 @@ public:
     // After each loss of a member or revocation, under all shards and the rules of Observer.
     virtual void meet_trouble() {}
 
-    // Has a revocation of `parent` reach this context too.
+    // Has a revocation of `parent` reach this context too, until it leaves that.
     void serve(const Context& parent);
+    void leave_parent() { parent_id_ = 0; }
     ContextId parent_id() const { return parent_id_; }
 
     std::unique_ptr<Trouble> trouble;  // null while all is well

@@ -46,7 +46,7 @@ Ref<Window> make_window(Communicator& comm, Flavor flavor, Aint size, Aint unit,
         if (is_failure(error.error_class())) abandon_window(*window);
         throw;
     }
-    window->serve(*window);  // in place of the communicator
+    window->leave_parent();
     note_attributes(*window);
     return window;
 }

@@ -18,6 +18,7 @@ namespace tern::recovery {
 class Agreements {
 public:
     explicit Agreements(Members& members) : members_(&members) { find_place(); }
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied 0 for a pointer
     friend auto operator<=>(const Agreements&, const Agreements&) = default;
 
     // Returns the agreement's number. All members begin theirs in the same order.
@@ -33,6 +34,7 @@ private:
     static constexpr int nobody = -1;
 
     struct Round {
+        // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied 0 for a pointer
         friend auto operator<=>(const Round&, const Round&) = default;
 
         Vote vote;

@@ -22,6 +22,7 @@ struct Vote {
         oldest_undecided = std::min(oldest_undecided, other.oldest_undecided);
     }
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied 0 for a pointer
     friend auto operator<=>(const Vote&, const Vote&) = default;
 
     int flags[2]{~0, ~0};                // of each group of an intercommunicator
@@ -40,6 +41,7 @@ struct Notice {
         unaware,  // the answer to that from a member which does not have the communicator
     };
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied 0 for a pointer
     friend auto operator<=>(const Notice&, const Notice&) = default;
 
     Kind kind;

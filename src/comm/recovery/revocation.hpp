@@ -15,6 +15,7 @@ namespace tern::recovery {
 class Revocation {
 public:
     explicit Revocation(Members& members) : members_(&members) {}
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied 0 for a pointer
     friend auto operator<=>(const Revocation&, const Revocation&) = default;
 
     bool has_begun() const { return has_begun_; }

@@ -5,6 +5,8 @@
 #include "coll/collective.hpp"
 #include "comm/recovery/recovery.hpp"
 #include "engine/waiter.hpp"
+#include "launch/job.hpp"
+#include "p2p/trouble.hpp"
 
 namespace tern {
 namespace {
@@ -54,7 +56,9 @@ void Farewell::completed(Request& barrier) {
 }
 
 void Farewell::wait_for_all() {
-    wait_until([] { return unfinished.empty() || losses.count() > 0; });
+    wait_until([] {
+        return unfinished.empty() || losses.count() > 0 || (has_seen_trouble() && launch::job().tolerates_failures);
+    });
     if (jobs_in_doubt || !unfinished.empty()) wait_for_word_from_mpiexec();
 }
 

@@ -17,6 +17,8 @@
 namespace soak {
 namespace {
 
+enum class Origin { world, shrink, session };  // of the first communicator
+
 struct Job {
     Word seed;
     double seconds;
@@ -28,6 +30,7 @@ struct Job {
     // It ends when so few are left, which keeps some for deaths in MPI_Finalize.
     int fewest_members() const { return 1 + static_cast<int>(draw(2) % 3); }
     int rarity_of_peril() const { return 1 << draw(3) % 4; }
+    Origin origin() const { return static_cast<Origin>(draw(5) % 3); }
     int witness(int size) const { return static_cast<int>(draw(4) % size); }
 };
 
@@ -35,7 +38,8 @@ struct Job {
 void go_on(Round& round, const Job& job, bool is_witness) {
     constexpr int size_after_spawning = 7;
     const double end = MPI_Wtime() + job.seconds;
-    round.expects_errors = true;  // a new member does not know
+    round.has_failed |= round.expects_errors;  // if the first communicator is revoked already
+    round.expects_errors = true;               // a new member does not know
     for (long rounds = 0;;) {
         const int size = round.size;
         const bool expects_errors = std::exchange(round.expects_errors, false);
@@ -61,12 +65,30 @@ void go_on(Round& round, const Job& job, bool is_witness) {
     }
 }
 
+// The round keeps the world if a rank has died already.
+MPI_Session move_to_session(Round& round) {
+    MPI_Session session;
+    MPI_Group all;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &all);
+    const bool is_made =
+        round.succeeded(MPI_Comm_create_from_group(all, "soak", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm));
+    MPI_Group_free(&all);
+    if (agree(round).all_are_well)
+        round = Round(comm, round.state);
+    else if (is_made)
+        MPI_Comm_free(&comm);
+    return session;
+}
+
 void run(const Job& job) {
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, job.threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
     mallopt(M_PERTURB, 0x5a);  // so that a read of a buffer that was given back shows
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     Round round(MPI_COMM_WORLD, scramble(job.seed));
+    MPI_Session session = MPI_SESSION_NULL;
     MPI_Comm parent;
     MPI_Comm_get_parent(&parent);
     const bool is_witness = parent == MPI_COMM_NULL && round.rank == job.witness(round.size);
@@ -75,14 +97,15 @@ void run(const Job& job) {
         round = join(parent);
     } else {
         if (is_witness) std::printf("witness %d\n", getpid());
-        if (job.draw(5) % 2 == 0)
-            expect("code of a shrink", MPIX_Comm_shrink(MPI_COMM_WORLD, &round.comm), MPI_SUCCESS);
-        round = Round(round.comm, round.state);
+        if (job.origin() == Origin::shrink) shrink(round);
+        if (job.origin() == Origin::session) session = move_to_session(round);
     }
     go_on(round, job, is_witness);
     if (round.comm != MPI_COMM_WORLD && round.one_in(2)) MPI_Comm_free(&round.comm);
     {
         const Peril peril(2, 10'000);
+        if (session != MPI_SESSION_NULL)
+            expect("code of MPI_Session_finalize", MPI_Session_finalize(&session), MPI_SUCCESS);
         expect("code of MPI_Finalize", MPI_Finalize(), MPI_SUCCESS);
     }
     if (is_witness) std::puts("done");

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/copy.hpp"
-#include "gpu/memory.hpp"
+#include "gpu/presence.hpp"
 #include "rma/atomics.hpp"
 #include "rma/window.hpp"
 
@@ -47,9 +47,10 @@ void compare_and_swap(Window& window, const std::byte* desired, const std::byte*
 Request& completion_of_accesses(Window& window, int rank);
 
 // The target, if contiguous data that starts at its type's origin is mapped there and may be accessed now.
+// Only the slow paths ask whether an origin is on a GPU.
 inline const Target* find_open_address(const Window& window, const Location& at, Count bytes, std::byte*& address) {
     const Target* target = window.targets.find(at.rank);
-    if (!target || access_observer) [[unlikely]]
+    if (!target || access_observer || gpu::may_have_driver()) [[unlikely]]
         return nullptr;
     std::uint64_t offset = 0;
     std::uint64_t end = 0;
@@ -72,14 +73,10 @@ inline const Target* find_open_address(const Window& window, const Location& at,
 
 inline bool takes_lock_free_words(const Target* target) { return target && target->announced; }
 
-inline bool is_either_on_device(const void* operand, const void* result) {
-    return gpu::may_have_driver() && (gpu::is_device_address(operand) || gpu::is_device_address(result));
-}
-
 // The slow paths get copies, so that the fast ones can keep the arguments in registers.
 inline void put(Window& window, const Buffer& origin, const Location& to) {
     std::byte* address = nullptr;
-    if (gpu::on_device(origin.address) || !find_open_address(window, to, origin, address)) [[unlikely]]
+    if (!find_open_address(window, to, origin, address)) [[unlikely]]
         return put_slowly(window, Buffer(origin), Location(to));
     copy_bytes(address, origin.address, origin.bytes());
     window.has_stored = true;
@@ -87,14 +84,14 @@ inline void put(Window& window, const Buffer& origin, const Location& to) {
 
 inline void get(Window& window, const Buffer& origin, const Location& from) {
     std::byte* address = nullptr;
-    if (gpu::on_device(origin.address) || !find_open_address(window, from, origin, address)) [[unlikely]]
+    if (!find_open_address(window, from, origin, address)) [[unlikely]]
         return get_slowly(window, Buffer(origin), Location(from));
     copy_bytes(origin.address, address, origin.bytes());
 }
 
 inline void accumulate(Window& window, const Buffer& operand, const Location& at, const Op& op) {
     std::byte* address = nullptr;
-    if (at.count != 1 || op.which() == PredefinedOp::no_op || gpu::on_device(operand.address) ||
+    if (at.count != 1 || op.which() == PredefinedOp::no_op ||
         !takes_lock_free_words(find_open_address(window, at, operand, address)) ||
         !try_update_word(address, *at.type, op, operand.address, nullptr))
         accumulate_slowly(window, Buffer(operand), nullptr, Location(at), op);
@@ -103,8 +100,7 @@ inline void accumulate(Window& window, const Buffer& operand, const Location& at
 inline void fetch_and_op(Window& window, const std::byte* operand, std::byte* result, const Location& at,
                          const Op& op) {
     std::byte* address = nullptr;
-    if (!operand || !result || is_either_on_device(operand, result) ||
-        !takes_lock_free_words(find_open_address(window, at, at.type->size(), address)) ||
+    if (!operand || !result || !takes_lock_free_words(find_open_address(window, at, at.type->size(), address)) ||
         !try_update_word(address, *at.type, op, operand, result)) [[unlikely]]
         fetch_and_op_slowly(window, operand, result, Location(at), op);
 }

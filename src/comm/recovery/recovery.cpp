@@ -84,7 +84,7 @@ Ref<Group> failed_group(Communicator& comm, bool only_acknowledged) {
     std::vector<ProcessId> members;
     for (const Count number : losses_in(comm)) members.push_back(losses[number]);
     if (only_acknowledged) members.resize(acknowledged_in(comm));
-    const Ref<Group> group = Group::of(std::move(members));
+    Ref<Group> group = Group::of(std::move(members));
     if (group->size() > 0) group->session = comm.session();
     return group;
 }

@@ -17,7 +17,7 @@ public:
     static constexpr bool must_act = true;
 
     explicit Voter(Stage& stage) : stage_(&stage), agreements_(stage) {}
-    friend auto operator<=>(const Voter&, const Voter&) = default;
+    friend auto operator<=>(const Voter&, const Voter&) = default;  // NOLINT(modernize-use-nullptr)
 
     bool can_act() const;
     void act();
@@ -44,7 +44,7 @@ public:
 
     explicit Revoker(Stage& stage)
         : stage_(&stage), revocation_(stage), may_revoke_(stage.own() < stage.scene.revokers) {}
-    friend auto operator<=>(const Revoker&, const Revoker&) = default;
+    friend auto operator<=>(const Revoker&, const Revoker&) = default;  // NOLINT(modernize-use-nullptr)
 
     bool can_act() const { return !is_aware_ || (may_revoke_ && !has_heard_); }
     void act();

@@ -35,7 +35,7 @@ struct Scene {
 };
 
 struct View {
-    friend auto operator<=>(const View&, const View&) = default;
+    friend auto operator<=>(const View&, const View&) = default;  // NOLINT(modernize-use-nullptr)
 
     int own = 0;
     std::vector<int> losses;  // the start of the one order of deaths

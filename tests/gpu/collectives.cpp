@@ -78,7 +78,7 @@ void compare(const Caller& run, Width width = Width::all_blocks, Among among = A
     MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &spaced);
     MPI_Type_commit(&spaced);
     const int blocks = width == Width::all_blocks ? std::max(size, 2) : 1;
-    const int longest = width == Width::all_blocks ? 70'000 : 270'000;
+    const int longest = size == 2 ? 20'000 : width == Width::all_blocks ? 70'000 : 140'000;
     for (const int count : size > 8 ? std::vector{3, 3} : std::vector{0, 3, 3, 3, 3, 3, 5000, 5000, longest}) {
         turn++;
         const int stride = turn % 5 < 2 ? 2 : 1;

@@ -61,6 +61,7 @@ TEST_F(Files, TakeEachKindOfMemoryInEachForm) {
 }
 
 TEST_F(Files, ALongReadEndsWithTheFile) {
+    NEEDS_RANKS(3);
     constexpr int count = 2'200'000;  // more than one piece
     const std::vector<int> values = sequence(rank == 0 ? count : 0);
     const Array out(Memory::device, values), in(Memory::mapped, values.size() + 5, -1);

@@ -20,6 +20,12 @@ Color color_in_job(std::uint32_t job, int number) { return Color{job} << 31 | nu
 // Only the ranks of one job share memory.
 Color machine_color() { return color_in_job(launch::job().id, launch::job().machine); }
 
+// A later step in splitting `whole`. If that has trouble, some members may not have got as far as `part`.
+Ref<Communicator> split_further(Communicator& part, const Communicator& whole, Color color, int key) {
+    part.serve(whole);
+    return split_by_color(part, color, key);
+}
+
 // Each machine splits its own members, unless some color spans machines. A process that takes part with
 // MPI_UNDEFINED cannot know whether one does, so all vote, which also makes them wait for each other.
 Ref<Communicator> split_machines(Communicator& comm, Color color, int key, bool spans_machines = false) {
@@ -29,7 +35,7 @@ Ref<Communicator> split_machines(Communicator& comm, Color color, int key, bool 
     coll::run_allreduce(&spans_machines, bytes_of(spans_machines), predefined(PredefinedOp::bor), comm,
                         coll::Form::internal);
     if (spans_machines) return split_by_color(comm, color, key);
-    return split_by_color(*comm.derive(agree_on_id(comm, next_local_label(comm), *local), local), color, key);
+    return split_further(*comm.derive(agree_on_id(comm, next_local_label(comm), *local), local), comm, color, key);
 }
 
 // The first split is by machine or by process set, and the second by a part of the machine.
@@ -42,7 +48,7 @@ Ref<Communicator> split_guided(Communicator& comm, SplitType type, int key, cons
     const Ref<Communicator> whole = split_machines(comm, color, key, set && set->size() > 1);
     if (!whole) return {};
     const bool divides = resource && *resource != shared_memory;
-    return split_by_color(*whole, divides ? hardware_part(*resource).value_or(no_color) : 0, 0);
+    return split_further(*whole, comm, divides ? hardware_part(*resource).value_or(no_color) : 0, 0);
 }
 
 // The largest kind of part that holds fewer than all processes.
@@ -54,7 +60,7 @@ Ref<Communicator> split_unguided(Communicator& comm, int key, Info* info) {
     };
     if (machine->size() < comm.size()) return named(machine, shared_memory);
     for (const HardwareLevel& level : hardware_levels()) {
-        const Ref<Communicator> part = split_by_color(*machine, level.part.value_or(no_color), 0);
+        const Ref<Communicator> part = split_further(*machine, comm, level.part.value_or(no_color), 0);
         if (!part || part->size() < comm.size()) return named(part, level.type);
     }
     return {};

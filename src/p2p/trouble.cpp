@@ -28,11 +28,20 @@ using Contexts = std::multimap<ContextId, Ref<Context>>;
     return *context.trouble;
 }
 
+const Context& parent_or_self(const Context& context) {
+    if (context.parent_id() == 0) return context;
+    for (Context* each = Context::all.first(); each; each = Context::All::after(*each))
+        if (each->id() == context.parent_id()) return *each;
+    return context;
+}
+
+// One that serves another shares all its losses, since any of them may have kept a living member from coming.
 [[gnu::cold]] bool add_lost_members(Context& context, Count first_loss) {
+    const Context& whole = parent_or_self(context);
     bool any = false;
     for (Count number = first_loss; number < losses.count(); ++number) {
         const ProcessId lost = losses[number];
-        if (context.group().rank_of(lost) == undefined && context.remote_group().rank_of(lost) == undefined) continue;
+        if (whole.group().rank_of(lost) == undefined && whole.remote_group().rank_of(lost) == undefined) continue;
         trouble_of(context).losses.push_back(number);
         any = true;
     }
@@ -133,7 +142,9 @@ bool has_seen_trouble() { return any_trouble; }
 
 [[gnu::cold]] void Context::serve(const Context& parent) {
     parent_id_ = parent.id();
-    if (parent.is_revoked()) trouble_of(*this).is_revoked = true;
+    if (!parent.trouble) return;
+    trouble_of(*this).is_revoked |= parent.is_revoked();
+    trouble->losses = parent.trouble->losses;
 }
 
 [[gnu::cold]] std::optional<Error> obstacle_to(const Context& context, Channel channel, int rank) {

@@ -20,6 +20,7 @@ class RecoveringJob(Job):
         self.command = self.command_for(["--with-ft", "ulfm"], sandbox.SURVIVORS, seed)
         self.deadly_signal = signal.SIGSEGV if planted else signal.SIGKILL
         self.witness = 0
+        self.agents_killed = 0
 
     def describe_fate(self) -> str:
         return f"{self.counts['ranks killed']} ranks and {self.counts['hosts killed']} hosts killed"
@@ -27,6 +28,10 @@ class RecoveringJob(Job):
     def hear(self, line: str) -> None:
         if line.startswith("witness "):
             self.witness = int(line.split()[1])
+        elif line == "refused":  # which is right if the children's agent was killed as it started
+            self.counts["spawns refused"] += 1
+            if self.counts["spawns refused"] + self.counts["hosts killed"] > self.agents_killed:
+                self.findings.append(("wrong", "a spawn was refused, and no death explains that"))
         elif KILLED_RANK.fullmatch(line):
             self.counts["ranks killed"] += 1
         elif LOST_HOST.fullmatch(line):
@@ -58,6 +63,7 @@ class RecoveringJob(Job):
         victims = [process for process in mortal if process.program == str(sandbox.SURVIVORS)]
         if agents and self.chance.random() < 0.3:
             agent = self.chance.choice(agents)
+            self.agents_killed += 1
             host = [process for process in mortal if agent.id in lines[process]]
             victims = self.chance.choice([[agent], host, host[::-1]])
         elif victims:

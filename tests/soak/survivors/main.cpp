@@ -1,7 +1,7 @@
 // One job of the soak whose ranks die, and which recovers. usage: soak_survivors SEED SECONDS single|threads
 //
 // One rank, the witness, is spared. It prints "witness PID" when all have started, "beat ROUNDS 0" after each round
-// without an error, and "done" after MPI_Finalize.
+// without an error, and "done" after MPI_Finalize. The root of a spawn prints "refused" if no child was started.
 #include <malloc.h>
 #include <unistd.h>
 

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstdio>
+
 #include "peril.hpp"
 
 namespace soak {
@@ -95,8 +97,11 @@ void replace(Round& round, int count, char* program, char** arguments) {
     const int root = round.below(round.size);
     {
         const Peril peril(10, 100'000);
-        const bool has_spawned = round.succeeded(
-            MPI_Comm_spawn(program, arguments, count, MPI_INFO_NULL, root, round.comm, &children, MPI_ERRCODES_IGNORE));
+        const int code =
+            MPI_Comm_spawn(program, arguments, count, MPI_INFO_NULL, root, round.comm, &children, MPI_ERRCODES_IGNORE);
+        const bool is_refused = class_of(code) == MPI_ERR_SPAWN;
+        if (is_refused && round.rank == root) std::puts("refused");
+        const bool has_spawned = round.succeeded(is_refused ? MPIX_ERR_PROC_FAILED : code);
         perhaps_revoke(has_spawned ? children : MPI_COMM_NULL, round);
         if (has_spawned) {
             round.succeeded(MPI_Intercomm_merge(children, 0, &merged));

@@ -188,7 +188,7 @@ struct Request : Link<>, Link<InBatch> {
     bool synchronous = false;
     bool in_background = false;
     bool is_interrupted = false;  // a posted receive from any source, while a loss is not acknowledged
-    std::uint32_t note = 0;  // a send's own, or that of the message received
+    std::uint32_t note = 0;       // a send's own, or that of the message received
     Envelope envelope{};
     std::byte* address = nullptr;
     Count count = 0;

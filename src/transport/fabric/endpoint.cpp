@@ -82,7 +82,7 @@ Endpoint::Endpoint(const launch::Job& job, int least_standing) {
 void Endpoint::open(const fi_info& offer, const launch::Job& job) {
     info_ = with_rdma(offer);
     provider_ = &Provider::of(offer);
-    plan_pinning();
+    plan_pinning(job);
     max_injected_size_ = std::min(info_->tx_attr->inject_size, longest_injection);
     injectable_peers_ = provider().is_verbs ? peers_with_reserved_completions(job) : FI_ADDR_NOTAVAIL;
     dialect_ = info_->fabric_attr->prov_name;
@@ -106,18 +106,18 @@ void Endpoint::open(const fi_info& offer, const launch::Job& job) {
 
 // rxm registers its send buffers at the first send, and if that fails asks for ever to try again. So the room for them
 // is made sure of beforehand, and kept from the program's buffers.
-void Endpoint::plan_pinning() {
+void Endpoint::plan_pinning(const launch::Job& job) {
     max_registered_size_ = SIZE_MAX;
     if (!provider().is_verbs) return;
     rlimit limits{};
     getrlimit(RLIMIT_MEMLOCK, &limits);
     limits.rlim_cur = limits.rlim_max;
     setrlimit(RLIMIT_MEMLOCK, &limits);
-    const std::optional<PinningLimit> limit = PinningLimit::of_this_process();
+    const std::optional<PinningLimit> limit = PinningLimit::of_this_process(job);
     if (!limit) return;
-    if (limit->bytes < PinningLimit::reserve())
+    if (limit->bytes < limit->reserve)
         fail(ErrorClass::other, "ulimit -l allows {} KiB, and it needs {}", limit->bytes / 1_KiB,
-             PinningLimit::reserve() / 1_KiB);
+             limit->reserve / 1_KiB);
     max_registered_size_ = limit->share();
 }
 

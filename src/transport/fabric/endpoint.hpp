@@ -102,7 +102,7 @@ public:
 
 private:
     void open(const fi_info& offer, const launch::Job& job);
-    void plan_pinning();
+    void plan_pinning(const launch::Job& job);
     void open_queue();
     void collect_failure(List<Work>& completed);
 

@@ -93,7 +93,7 @@ void StartupScope::size_verbs_queues(const launch::Job& job) {
     if (has_slingshot()) return;  // where these two size other things
     set_default("FI_UNIVERSE_SIZE",
                 std::to_string(peers_with_reserved_completions(job) + (sends + sends_of_rxm) / sends_to_peer + 1));
-    if (const std::optional<PinningLimit> limit = PinningLimit::of_this_process())
+    if (const std::optional<PinningLimit> limit = PinningLimit::of_this_process(job))
         set_default("FI_MR_CACHE_MAX_SIZE", std::to_string(limit->share() + 1));  // 0 would mean the default
 }
 
@@ -127,12 +127,12 @@ std::array<Variable, 3> uuid_variables(const launch::Job& job) {
 }
 
 // A mapping that is locked but has no pages shows whether a capability lifts the limit.
-std::optional<PinningLimit> PinningLimit::of_this_process() {
+std::optional<PinningLimit> PinningLimit::of_this_process(const launch::Job& job) {
     rlimit limit{};
     if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_max == RLIM_INFINITY) return {};
     const std::size_t beyond = limit.rlim_max + getpagesize();
     void* trial = mmap(nullptr, beyond, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
-    if (trial == MAP_FAILED) return PinningLimit{limit.rlim_max};
+    if (trial == MAP_FAILED) return PinningLimit{limit.rlim_max, (job.tolerates_failures ? 40U : 6U) << 20};
     munmap(trial, beyond);
     return {};
 }

@@ -42,15 +42,13 @@ std::array<Variable, 3> uuid_variables(const launch::Job& job);
 
 // What `ulimit -l` leaves for verbs. There is none if the limit does not bind this process.
 struct PinningLimit {
-    // For the provider's pools and queues, and our frames.
-    static std::size_t reserve() { return (launch::job().tolerates_failures ? 40 : 6) << 20; }
-
-    static std::optional<PinningLimit> of_this_process();
+    static std::optional<PinningLimit> of_this_process(const launch::Job& job);
 
     // Of the program's memory, this much may be in use. As much may lie in the cache, which can overshoot by a region.
-    std::size_t share() const { return bytes > reserve() ? (bytes - reserve()) / 3 : 0; }
+    std::size_t share() const { return bytes > reserve ? (bytes - reserve) / 3 : 0; }
 
     std::size_t bytes;
+    std::size_t reserve;  // for the provider's pools and queues, and our frames
 };
 
 }  // namespace tern::transport::fabric

@@ -21,3 +21,8 @@ target_include_directories(tern_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(tern_base SYSTEM PUBLIC ${FMT_INCLUDE_DIR})
 # A fixed separator keeps fmt from linking in the C++ locales.
 target_compile_definitions(tern_base PUBLIC TERN_VERSION="${PROJECT_VERSION}" "FMT_STATIC_THOUSANDS_SEPARATOR=','")
+
+# No message passes through these two, and every rank maps them.
+foreach(layer launch survey)
+    target_compile_options(tern_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()

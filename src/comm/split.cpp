@@ -25,14 +25,12 @@ struct Choice {
 
 // The members of `group` that chose the color, by key.
 Ref<Group> part_of(const Group& group, std::span<const Choice> choices, Color color) {
-    std::vector<std::pair<int, int>> keys_and_ranks;
-    keys_and_ranks.reserve(group.size());
+    std::vector<ProcessId> members;  // at first with their ranks in the group
+    members.reserve(group.size());
     for (int rank = 0; rank < group.size(); ++rank)
-        if (choices[rank].color == color) keys_and_ranks.emplace_back(choices[rank].key, rank);
-    std::sort(keys_and_ranks.begin(), keys_and_ranks.end());
-    std::vector<ProcessId> members;
-    members.reserve(keys_and_ranks.size());
-    for (const auto& [key, rank] : keys_and_ranks) members.push_back(group[rank]);
+        if (choices[rank].color == color) members.push_back({.rank = rank});
+    std::ranges::sort(members, {}, [&](ProcessId each) { return std::pair(choices[each.rank].key, each.rank); });
+    for (ProcessId& each : members) each = group[each.rank];
     return Group::of(std::move(members));
 }
 
@@ -41,7 +39,9 @@ ContextId id_of_part(std::span<const Choice> choices, Color color) {
 }
 
 Ref<Communicator> split_small(Communicator& comm, const Choice& own) {
-    const std::vector<Choice> choices = gather_all(comm, own);
+    Choice room[largest_small_split];
+    coll::allgather(bytes_of(own), bytes_of(room[0]), comm).run();
+    const std::span<const Choice> choices(room, comm.size());
     if (own.color == no_color) return {};
     return comm.derive(id_of_part(choices, own.color), part_of(comm.group(), choices, own.color));
 }

@@ -18,6 +18,8 @@ constexpr int most_transfers = 128;
 constexpr Count shortest_block_for_kernel = 2_KiB;
 constexpr int most_short_kernel_accesses = 16;
 
+alignas(cache_line) constinit std::byte order_in_making[longest_piece];
+
 // Takes a reply to a place in the packed stream of a result buffer.
 class ResultPiece final : public Operation, public Sink {
 public:
@@ -45,7 +47,7 @@ Extent simplified(const Extent& target) {
 
 template <class Fill>
 void Client::send(const Order& order, const Shape& shape, Count size, Fill fill) {
-    alignas(cache_line) static std::byte message[longest_piece];
+    std::byte* const message = order_in_making;
     const Count head = sizeof order + (order.has_shape ? sizeof shape : 0);
     std::memcpy(message, &order, sizeof order);
     if (order.has_shape) std::memcpy(message + sizeof order, &shape, sizeof shape);

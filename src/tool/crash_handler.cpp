@@ -126,12 +126,13 @@ void install_crash_handler() {
 
     struct sigaction ours {};
     ours.sa_sigaction = on_crash;
-    ours.sa_flags = SA_SIGINFO | SA_ONSTACK;
     sigfillset(&ours.sa_mask);  // mpiexec's SIGTERM, after another rank's crash, must not cut the report short
     bool needs_stack = false;
     for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
         struct sigaction present {};
         if (sigaction(number, nullptr, &present) != 0 || present.sa_handler != SIG_DFL) continue;
+        // Only an overflow needs another stack, and on one AddressSanitizer's vfork() faults.
+        ours.sa_flags = number == SIGSEGV ? SA_SIGINFO | SA_ONSTACK : SA_SIGINFO;
         sigaction(number, &ours, nullptr);
         needs_stack |= number == SIGSEGV;
     }

@@ -62,7 +62,7 @@ static void die(int unused) {
 }
 
 static void die_within(int microseconds) {
-    signal(SIGALRM, die);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = die}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1 + rand() % microseconds}, NULL);
 }
 

@@ -17,21 +17,13 @@ struct Operation {
     bool needs_absentee = true;  // or else it may succeed without that rank
 };
 
-#define OPERATION(Name, name, ...)                                                                                                     \
-#Name,                                                                                                                             \
-        [=, this](                                                                                                                     \
-            MPI_Comm                                                                                                                   \
-                comm) { return MPI_##Name(__VA_ARGS__); },                                                                             \
-                                                        [=, this](                                                                     \
-                                                            MPI_Comm comm,                                                             \
-                                                            MPI_Request *                                                              \
-                                                                request) { return MPI_I##name(__VA_ARGS__, request); },                \
-                                                                                                                     [=,               \
-                                                                                                                     this](            \
-                                                                                                                         MPI_Comm      \
-                                                                                                                             comm,     \
-                                                                                                                         MPI_Request * \
-                                                                                                                             request)
+// clang-format off
+#define OPERATION(Name, name, ...)                                                          \
+    #Name,                                                                                  \
+    [=](MPI_Comm comm) { return MPI_##Name(__VA_ARGS__); },                                 \
+    [=](MPI_Comm comm, MPI_Request* request) { return MPI_I##name(__VA_ARGS__, request); }, \
+    [=](MPI_Comm comm, MPI_Request* request)
+// clang-format on
 #define COLLECTIVE(Name, name, ...) \
     OPERATION(Name, name, __VA_ARGS__) { return MPI_##Name##_init(__VA_ARGS__, MPI_INFO_NULL, request); }
 #define SEND(Name, name, ...) \
